@@ -1,0 +1,29 @@
+"""The failures that Resight explains to its user. Each message is one line: the cause, then a remedy if there is one."""
+
+
+class ResightError(Exception):
+    """The job failed. Exit status 1."""
+
+
+class BadInput(ResightError):
+    """The call was wrong. Exit status 2, HTTP 400."""
+
+
+class NotFound(BadInput):
+    """An id or a file that the call names does not exist. HTTP 404."""
+
+
+class TooLarge(BadInput):
+    """The input is past a stated limit. HTTP 413."""
+
+
+class Unreadable(BadInput):
+    """A photograph or video cannot be decoded."""
+
+
+class NotMedia(Unreadable):
+    """The bytes are in no format of photograph or video that Resight knows."""
+
+
+class Unavailable(ResightError):
+    """Elasticsearch, a model or an original cannot be had just now. HTTP 503."""

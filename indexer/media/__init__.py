@@ -1,0 +1,1 @@
+"""Photographs and video, decoded as a viewer shows them."""

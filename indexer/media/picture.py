@@ -1,0 +1,45 @@
+"""Decoded pixels, and the one place that scales and encodes them."""
+
+import io
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from indexer.errors import TooLarge
+
+MAX_PIXELS = 250_000_000  # admits the 200-megapixel photographs of phones, at about 1 GB decoded
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An image, perhaps reduced. `width` and `height` are the original's, as a viewer shows it."""
+
+    pixels: np.ndarray  # (rows, columns, 3) uint8 RGB
+    width: int
+    height: int
+
+
+def check_pixels(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise TooLarge(f"{width}×{height} pixels is past the limit of {MAX_PIXELS // 10**6} megapixels")
+
+
+def fitted(width: int, height: int, longest: int | None) -> tuple[int, int]:
+    """The size with the same aspect whose longer side is at most `longest`."""
+    scale = min(1.0, longest / max(width, height)) if longest else 1.0
+    return max(1, round(width * scale)), max(1, round(height * scale))
+
+
+def resized(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """`pixels` at `size` (width, height), without aliasing."""
+    if pixels.shape[1::-1] == size:
+        return pixels
+    return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC, reducing_gap=3))
+
+
+def jpeg(pixels: np.ndarray, longest: int | None = None, quality: int = 88) -> bytes:
+    buffer = io.BytesIO()
+    size = fitted(pixels.shape[1], pixels.shape[0], longest)
+    Image.fromarray(resized(pixels, size)).save(buffer, "JPEG", quality=quality)
+    return buffer.getvalue()

@@ -1,0 +1,43 @@
+"""One pool of threads for all arithmetic.
+
+BLAS, OpenMP and OpenCV each bring a pool whose idle threads spin, and on a few cores they starve one another. So they
+are held to one thread, and Resight splits the work itself. Everything run here releases the GIL.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@cache
+def cores() -> int:
+    """How many threads to keep busy: `RESIGHT_THREADS`, or else every core that this process may use."""
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, int(os.environ.get("RESIGHT_THREADS", allowed)))
+
+
+@cache
+def pool() -> ThreadPoolExecutor:
+    """The shared pool. A task must not wait for another task."""
+    threadpool_limits(1, user_api="blas")
+    return ThreadPoolExecutor(cores(), thread_name_prefix="resight")
+
+
+def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """`function` of every item, in order. The caller works too, so a task may call this, and a busy pool delays nothing."""
+    tasks = [(item, pool().submit(function, item)) for item in items]
+    own = {place: function(item) for place, (item, task) in reversed(list(enumerate(tasks))) if task.cancel()}
+    return [own[place] if place in own else task.result() for place, (_, task) in enumerate(tasks)]
+
+
+def slices(count: int, least: int, most: int = 1 << 62) -> list[slice]:
+    """`range(count)` in a few pieces for each core, of `least` to `most` items."""
+    step = min(most, max(least, -(-count // (4 * cores()))))
+    return [slice(start, min(count, start + step)) for start in range(0, count, step)]

@@ -1,0 +1,1 @@
+"""A collection's truth: immutable files, written atomically. docs/collection.md describes the format."""

@@ -1,0 +1,63 @@
+"""Atomic writes and content ids."""
+
+import hashlib
+import io
+import json
+import os
+import uuid
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from indexer.errors import ResightError
+
+ID_LENGTH = 24  # hex digits of SHA-256: 96 bits
+
+
+def content_id(content: bytes | Path) -> str:
+    with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:ID_LENGTH]
+
+
+def write_atomic(path: Path, data: bytes) -> None:
+    """Readers see the whole file or none of it, also after a crash or a power cut."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        with draft.open("wb") as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_atomic(path, json.dumps(value, separators=(",", ":")).encode())
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ResightError(f"{path} is damaged ({error}): restore it from a backup") from error
+
+
+def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
+    """As `.npz`, whose checksums show damage on reading."""
+    import numpy as np
+
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, **arrays)
+    write_atomic(path, buffer.getvalue())
+
+
+def read_arrays(path: Path) -> dict[str, Any]:
+    import numpy as np
+
+    try:
+        with np.load(io.BytesIO(path.read_bytes())) as archive:
+            return dict(archive)
+    except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile) as error:
+        raise ResightError(f"{path} is missing or damaged: run `resight verify`") from error
