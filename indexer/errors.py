@@ -27,3 +27,7 @@ class NotMedia(Unreadable):
 
 class Unavailable(ResightError):
     """Elasticsearch, a model or an original cannot be had just now. HTTP 503."""
+
+
+class Busy(Unavailable):
+    """Too much work is waiting. HTTP 429."""

@@ -25,16 +25,23 @@ def cores() -> int:
 
 @cache
 def pool() -> ThreadPoolExecutor:
-    """The shared pool. A task must not wait for another task."""
+    """The shared pool: a thread for each core but the caller's."""
     threadpool_limits(1, user_api="blas")
-    return ThreadPoolExecutor(cores(), thread_name_prefix="resight")
+    return ThreadPoolExecutor(max(1, cores() - 1), thread_name_prefix="resight")
 
 
 def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """`function` of every item, in order. The caller works too, so a task may call this, and a busy pool delays nothing."""
-    tasks = [(item, pool().submit(function, item)) for item in items]
-    own = {place: function(item) for place, (item, task) in reversed(list(enumerate(tasks))) if task.cancel()}
-    return [own[place] if place in own else task.result() for place, (_, task) in enumerate(tasks)]
+    helpers, items = pool(), list(items)
+    if cores() == 1 or len(items) == 1:
+        return [function(item) for item in items]
+    tasks = [(item, helpers.submit(function, item)) for item in items]
+    try:
+        own = {place: function(item) for place, (item, task) in reversed(list(enumerate(tasks))) if task.cancel()}
+        return [own[place] if place in own else task.result() for place, (_, task) in enumerate(tasks)]
+    finally:
+        for _, task in tasks:  # after a failure or Ctrl-C
+            task.cancel()
 
 
 def slices(count: int, least: int, most: int = 1 << 62) -> list[slice]:

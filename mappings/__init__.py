@@ -1,0 +1,16 @@
+"""The Elasticsearch settings and mappings. `index.json` is what every index has; `fields.json` has each kind of field."""
+
+import json
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+
+def index() -> dict[str, Any]:
+    return json.loads((files(__name__) / "index.json").read_text())
+
+
+def field(kind: str, name: str, dimensions: int = 0) -> dict[str, Any]:
+    """The properties that hold one field of an engine."""
+    template = json.dumps(json.loads((files(__name__) / "fields.json").read_text())[kind])
+    return json.loads(Template(template.replace('"$dimensions"', str(dimensions))).substitute(name=name))

@@ -41,7 +41,7 @@ def read_json(path: Path) -> Any:
     try:
         return json.loads(path.read_bytes())
     except ValueError as error:
-        raise ResightError(f"{path} is damaged ({error}): restore it from a backup") from error
+        raise ResightError(f"{path} is damaged: restore it from a backup, or run `resight verify`") from error
 
 
 def write_arrays(path: Path, arrays: dict[str, Any]) -> None:

@@ -1,0 +1,131 @@
+"""The contract of an engine."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from indexer.errors import Unavailable
+
+MAX_RESULTS = 10_000  # of one query: Elasticsearch's limit
+
+
+class IndexLost(Unavailable):
+    """The index is not there: a newer one has replaced it, or it was deleted or damaged."""
+
+    def __init__(self, where: str) -> None:
+        super().__init__(f"the search index {where} is missing or damaged: run `resight rebuild`")
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The names of an index's fields."""
+
+    tokens: tuple[str, ...]
+    vectors: dict[str, tuple[int, int]]  # how many a frame has, and their dimensions
+    blobs: tuple[str, ...]
+
+
+class Tokens(NamedTuple):
+    ids: np.ndarray  # distinct integers
+    scale: float  # multiplies the frame's score
+
+
+Fields = dict[str, Tokens | np.ndarray | bytes]  # vectors are (count, dimensions) int8
+
+
+class Facts(NamedTuple):
+    """What filters look at."""
+
+    source: str
+    path: str  # percent-encoded
+    kind: str
+    date: int  # seconds since 1970
+
+
+@dataclass(frozen=True)
+class Document:
+    """A frame of a file."""
+
+    key: int
+    facts: Facts
+    fields: Fields
+
+
+@dataclass(frozen=True)
+class Filter:
+    """All conditions must hold; an empty one always does."""
+
+    sources: tuple[str, ...] = ()
+    path_prefix: str = ""  # percent-encoded
+    kind: str = ""
+    since: int | None = None  # both ends are included
+    until: int | None = None
+
+
+EVERYTHING = Filter()
+
+
+class Ranking(NamedTuple):
+    keys: np.ndarray  # int64, best first
+    scores: np.ndarray  # float32
+
+
+class Blobs(NamedTuple):
+    """Values of a field where they already lie, without a copy: value i is `data[starts[i]:ends[i]]`."""
+
+    places: np.ndarray  # int64: which of the requested keys each value belongs to
+    data: np.ndarray  # uint8, read-only
+    starts: np.ndarray  # int64
+    ends: np.ndarray  # int64
+
+    def part(self, which: slice | np.ndarray) -> "Blobs":
+        return Blobs(self.places[which], self.data, self.starts[which], self.ends[which])
+
+
+class Index(Protocol):
+    """One writer at a time, any number of readers. A change is visible to whoever opens the index afterwards."""
+
+    def put(self, documents: Iterable[Document]) -> None:
+        """Add documents, or replace those with the same keys. The iterable is consumed as a stream."""
+
+    def delete(self, keys: np.ndarray) -> None: ...
+
+    def count(self) -> int: ...
+
+    def keys(self) -> np.ndarray: ...
+
+    def is_intact(self) -> bool:
+        """Whether every stored byte is as it was written. May read them all."""
+
+    def top_by_tokens(self, field: str, ids: np.ndarray, weights: np.ndarray, count: int, where: Filter) -> Ranking:
+        """Frames that hold any of the distinct `ids`, by the summed weights of those they hold, times their scale."""
+
+    def top_by_vector(self, field: str, vector: np.ndarray, count: int, where: Filter) -> Ranking:
+        """Frames by the largest inner product of the int8 `vector` with any of theirs. May be approximate."""
+
+    def fetch(self, field: str, keys: np.ndarray) -> list[Blobs]:
+        """A blob or vector field of the frames with these distinct keys. Unknown keys are left out."""
+
+
+class Engine(Protocol):
+    """The indexes of one collection."""
+
+    def names(self) -> list[str]: ...
+
+    def create(self, name: str, schema: Schema) -> Index: ...
+
+    def open(self, name: str, schema: Schema) -> Index:
+        """Raises `IndexLost` if there is none."""
+
+    def drop(self, name: str) -> None: ...
+
+
+def best(keys: np.ndarray, scores: np.ndarray, count: int) -> Ranking:
+    """The `count` highest, ties in the order of their keys."""
+    if len(scores) > count:
+        kept = scores >= np.partition(scores, -count)[-count]
+        keys, scores = keys[kept], scores[kept]
+    order = np.lexsort((keys, -scores))[:count]
+    return Ranking(keys[order].astype(np.int64), scores[order].astype(np.float32))

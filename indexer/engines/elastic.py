@@ -1,0 +1,246 @@
+"""Elasticsearch: tokens as terms, vectors as `dense_vector`, payloads as binary doc values.
+
+Only what every distribution has on the free licence is used: no scripts, no analysers, no delete-by-query.
+"""
+
+import base64
+import binascii
+import logging
+import os
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+import numpy as np
+from cachetools import LRUCache
+from elasticsearch import ApiError, Elasticsearch, NotFoundError, TransportError, helpers
+
+import mappings
+from indexer.engines.base import MAX_RESULTS, Blobs, Document, Filter, IndexLost, Ranking, Schema, Tokens, best
+from indexer.errors import Unavailable
+from indexer.parallel import each, slices
+
+TIMEOUT = 120  # seconds; the client has none of its own
+RETRIES = 5  # of a bulk item that is answered 429, after 1, 2, 4... seconds
+CLAUSES = 1000  # terms in one query: only 1,024 clauses are guaranteed, and the filter needs a few
+CACHE_BYTES = 512 << 20  # of fetched payloads and vectors, which never change under their key
+
+logging.getLogger("elastic_transport").setLevel(logging.ERROR)  # it logs a traceback for each retry
+
+
+class Cluster:
+    def __init__(self, url: str, prefix: str) -> None:
+        self.url, self.prefix = url, prefix
+        password, certificate = os.environ.get("RESIGHT_ES_PASSWORD"), os.environ.get("RESIGHT_ES_CA")
+        trust: dict[str, Any] = {"ca_certs": certificate} if certificate and url.startswith("https") else {}
+        try:
+            self.client = Elasticsearch(
+                _with_port(url),
+                api_key=os.environ.get("RESIGHT_ES_API_KEY"),
+                basic_auth=(os.environ.get("RESIGHT_ES_USER", "elastic"), password) if password else None,
+                request_timeout=TIMEOUT,
+                **trust,
+            )
+        except ValueError as error:
+            raise Unavailable(f"cannot connect to Elasticsearch at {url}: {error}") from error
+
+    @contextmanager
+    def explained(self, index: str = "") -> Iterator[None]:
+        """Turns the client's errors into one line with a remedy."""
+        try:
+            yield
+        except ApiError as error:
+            if index and isinstance(error, NotFoundError):
+                raise IndexLost(f"{index} at {self.url}") from error
+            raise self.refusal(error.status_code, str(error)) from error
+        except TransportError as error:
+            raise Unavailable(
+                f"cannot reach Elasticsearch at {self.url} ({type(error).__name__}): start "
+                "it, or move the collection with `resight rebuild --engine URL` or `--engine embedded`"
+            ) from error
+
+    def refusal(self, status: int, reason: str) -> Unavailable:
+        remedy = "run the command again once it is well; nothing is lost"
+        if status in (401, 403):
+            remedy = "set RESIGHT_ES_API_KEY, or RESIGHT_ES_USER and RESIGHT_ES_PASSWORD"
+        if "cluster_block" in reason:
+            remedy = "the index is read-only, as it becomes when a disk is 95 % full; free space and run this again"
+        return Unavailable(f"Elasticsearch at {self.url} answered {status} ({' '.join(reason.split())[:300]}): {remedy}")
+
+    def check(self) -> None:
+        with self.explained():  # not `ping`, which some distributions do not answer
+            self.client.options(request_timeout=10, max_retries=0).cluster.health()
+
+    def names(self) -> list[str]:
+        with self.explained():
+            return [name.removeprefix(self.prefix) for name in self.client.indices.get_alias(index=f"{self.prefix}*")]
+
+    def create(self, name: str, schema: Schema) -> "ElasticIndex":
+        body = mappings.index()
+        body["settings"]["number_of_shards"] = os.environ.get("RESIGHT_ES_SHARDS", body["settings"]["number_of_shards"])
+        properties = body["mappings"]["properties"]
+        for field in schema.tokens:
+            properties |= mappings.field("tokens", field)
+        for field, (count, dimensions) in schema.vectors.items():
+            properties |= mappings.field("vector" if count == 1 else "vectors", field, dimensions)
+        for field in (*schema.vectors, *schema.blobs):  # vectors cannot be read back from their own field
+            properties |= mappings.field("blob", field)
+        # Writes name an alias and insist on one. Otherwise a write to an index that was lost would make a new one
+        # with guessed mappings.
+        with self.explained():
+            self.client.indices.create(index=self.prefix + name, aliases={f"to-{self.prefix}{name}": {}}, **body)
+        return ElasticIndex(self, self.prefix + name, schema)
+
+    def open(self, name: str, schema: Schema) -> "ElasticIndex":
+        index = ElasticIndex(self, self.prefix + name, schema)
+        index.count()
+        return index
+
+    def drop(self, name: str) -> None:
+        with self.explained():
+            self.client.indices.delete(index=self.prefix + name, ignore_unavailable=True)
+
+
+def _with_port(url: str) -> str:
+    """The client insists on a port."""
+    parts = urlsplit(url)
+    usual = 443 if parts.scheme == "https" else 80
+    return url if parts.port else parts._replace(netloc=f"{parts.netloc}:{usual}").geturl()
+
+
+class ElasticIndex:
+    def __init__(self, cluster: Cluster, name: str, schema: Schema) -> None:
+        self.cluster, self.client, self.name, self.schema = cluster, cluster.client, name, schema
+        self.cache: LRUCache[tuple[str, int], bytes] = LRUCache(CACHE_BYTES, getsizeof=len)
+        self.cache_lock = threading.Lock()
+
+    def put(self, documents: Iterable[Document]) -> None:
+        self._bulk({"_id": document.key, "_source": self._source(document)} for document in documents)
+
+    def delete(self, keys: np.ndarray) -> None:
+        self._bulk({"_op_type": "delete", "_id": key} for key in keys.tolist())
+
+    def count(self) -> int:
+        with self.cluster.explained(self.name):
+            return self.client.count(index=self.name)["count"]
+
+    def keys(self) -> np.ndarray:
+        with self.cluster.explained(self.name):  # a writer that was killed may have left documents unseen
+            self.client.indices.refresh(index=self.name)
+        keys: list[int] = []
+        while hits := self._search(MAX_RESULTS, sort="key", search_after=[keys[-1] if keys else -1]):
+            keys += [hit["fields"]["key"][0] for hit in hits]
+        return np.array(keys, np.int64)
+
+    def is_intact(self) -> bool:
+        with self.cluster.explained(self.name):  # Lucene checks its own files, and fails a shard that is damaged
+            return self.client.cluster.health(index=self.name)["status"] != "red"
+
+    def top_by_tokens(self, field: str, ids: np.ndarray, weights: np.ndarray, count: int, where: Filter) -> Ranking:
+        """A longer query is sent in parts. Their scores add up, exactly so for frames that each part returns."""
+        totals: dict[int, float] = {}
+        for part in slices(len(ids), CLAUSES, CLAUSES):
+            pairs = zip(ids[part].tolist(), weights[part].tolist(), strict=True)
+            terms = [{"term": {field: {"value": _term(token), "boost": weight}}} for token, weight in pairs]
+            matches = {"bool": {"should": terms, "minimum_should_match": 1, "filter": _clauses(where)}}
+            scaled = {"function_score": {"query": matches, "field_value_factor": {"field": f"{field}_scale"}}}
+            for hit in self._search(count if len(ids) <= CLAUSES else min(MAX_RESULTS, 3 * count), query=scaled):
+                key = hit["fields"]["key"][0]
+                totals[key] = totals.get(key, 0) + hit["_score"]
+        return best(np.array(list(totals), np.int64), np.array(list(totals.values())), count)
+
+    def top_by_vector(self, field: str, vector: np.ndarray, count: int, where: Filter) -> Ranking:
+        knn = {
+            "field": field if self.schema.vectors[field][0] == 1 else f"{field}.vector",
+            "query_vector": vector.tolist(),
+            "k": count,
+            "num_candidates": min(MAX_RESULTS, max(100, count)),
+            "filter": _clauses(where),  # inside `knn`, so that it applies before the search
+        }
+        hits = self._search(count, knn=knn)
+        scores = np.array([hit["_score"] for hit in hits])
+        products = np.where(scores >= 1, scores - 1, 1 - 1 / scores)  # undoes how scores are made positive
+        return best(np.array([hit["fields"]["key"][0] for hit in hits], np.int64), products, count)
+
+    def fetch(self, field: str, keys: np.ndarray) -> list[Blobs]:
+        def download(wanted: list[int]) -> dict[int, bytes]:
+            hits = self._search(len(wanted), f"{field}_blob", query={"bool": {"filter": {"terms": {"key": wanted}}}})
+            found = (hit["fields"] for hit in hits)
+            return {own["key"][0]: binascii.a2b_base64(own.get(f"{field}_blob", [""])[0] + "==") for own in found}
+
+        listed = keys.tolist()
+        with self.cache_lock:
+            held = {key: self.cache[field, key] for key in listed if (field, key) in self.cache}
+        missing = [key for key in listed if key not in held]
+        for fetched in each(download, [missing[part] for part in slices(len(missing), 100, 500)]):
+            with self.cache_lock:
+                self.cache.update({(field, key): value for key, value in fetched.items()})
+            held |= fetched
+        places = [place for place, key in enumerate(listed) if key in held]
+        values = [held[listed[place]] for place in places]
+        offsets = np.cumsum([0, *map(len, values)])
+        return [Blobs(np.array(places, np.int64), np.frombuffer(b"".join(values), np.uint8), offsets[:-1], offsets[1:])]
+
+    def _source(self, document: Document) -> dict[str, Any]:
+        source = {"key": document.key, **document.facts._asdict()}
+        for name, value in document.fields.items():
+            if isinstance(value, Tokens):
+                source |= {name: [_term(token) for token in value.ids.tolist()], f"{name}_scale": value.scale}
+                continue
+            source[f"{name}_blob"] = base64.b64encode(bytes(value)).decode()
+            if isinstance(value, np.ndarray):
+                vectors = [vector.tobytes().hex() for vector in value]
+                source[name] = vectors[0] if len(vectors) == 1 else [{"vector": vector} for vector in vectors]
+        return source
+
+    def _bulk(self, actions: Iterator[dict[str, Any]]) -> None:
+        self.cache.clear()
+        with self.cluster.explained(self.name):
+            for _, item in helpers.streaming_bulk(
+                self.client,
+                actions,
+                chunk_size=200,
+                max_retries=RETRIES,
+                initial_backoff=1,
+                raise_on_error=False,  # else a 429 on an item is not retried
+                yield_ok=False,
+                index=f"to-{self.name}",
+                require_alias=True,
+            ):
+                (result,) = item.values()
+                if "error" in result:  # deleting an unknown key is none
+                    if result["status"] == 404:
+                        raise IndexLost(f"{self.name} at {self.cluster.url}")
+                    raise self.cluster.refusal(result["status"], str(result["error"]))
+            self.client.indices.refresh(index=self.name)
+
+    def _search(self, size: int, *fields: str, **body: Any) -> list[dict[str, Any]]:
+        with self.cluster.explained(self.name):
+            response = self.client.search(
+                index=self.name,
+                size=size,
+                stored_fields="_none_",
+                docvalue_fields=["key", *fields],  # type: ignore[list-item]
+                track_total_hits=False,
+                allow_partial_search_results=False,
+                filter_path="hits.hits._score,hits.hits.fields",
+                **body,
+            )
+        return response.get("hits", {}).get("hits", [])
+
+
+def _term(token: int) -> str:
+    return f"t{token}"
+
+
+def _clauses(where: Filter) -> list[dict[str, Any]]:
+    dates = {name: value for name, value in (("gte", where.since), ("lte", where.until)) if value is not None}
+    clauses = (
+        (where.sources, {"terms": {"source": where.sources}}),
+        (where.path_prefix, {"prefix": {"path": where.path_prefix}}),
+        (where.kind, {"term": {"kind": where.kind}}),
+        (dates, {"range": {"date": dates}}),
+    )
+    return [clause for wanted, clause in clauses if wanted]

@@ -1,0 +1,1 @@
+"""The default engine: memory-mapped files in the collection, and no server."""

@@ -1,0 +1,55 @@
+"""A file of either kind, told from its bytes and not from its name."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from indexer.errors import NotMedia, Unreadable
+from indexer.media import photos, video
+from indexer.media.shots import Keyframe, keyframes
+from indexer.store.files import content_id
+from indexer.store.records import Content
+
+WORKING_SIZE = 768  # pixels on the longer side, at most, from which features are extracted
+
+
+@dataclass(frozen=True)
+class Identity:
+    content: str
+    is_video: bool
+    taken: datetime | None
+    duration: float | None  # as the file states it
+
+
+def identify(path: Path) -> Iterator[Identity]:
+    """What the file is. It is hashed only once it is known to be media."""
+    if not path.stat().st_size:
+        raise NotMedia("the file is empty")
+    try:
+        with photos.opened(path) as image:
+            yield Identity(content_id(path), False, photos.capture_date(image), None)
+    except NotMedia:
+        with video.opened(path) as film:
+            yield Identity(content_id(path), True, film.capture_date(), film.duration)
+
+
+def decode(path: Path, identity: Identity, fps: float, threads: int) -> Iterator[Keyframe | Content]:
+    """The file's keyframes, and last the record of them all."""
+    content = Content(identity.content, 0, 0, identity.taken and identity.taken.isoformat())
+    if not identity.is_video:
+        picture = photos.read_photo(path, WORKING_SIZE)
+        yield Keyframe(0.0, True, picture)
+        yield replace(content, width=picture.width, height=picture.height)
+        return
+    times, cuts = [], []
+    with video.opened(path, threads) as film:
+        for keyframe in keyframes(film, fps, WORKING_SIZE):
+            if not times:
+                content = replace(content, width=keyframe.picture.width, height=keyframe.picture.height)
+            times.append(keyframe.time)
+            cuts += [keyframe.time] * keyframe.starts_shot
+            yield keyframe
+        if not times:
+            raise Unreadable("no frame can be decoded")
+        yield replace(content, fps=fps, times=times, cuts=cuts, end=film.end, damage=film.damage())

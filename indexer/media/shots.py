@@ -1,0 +1,86 @@
+"""Cuts between shots, and the keyframes that stand for a shot."""
+
+import math
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, repeat
+
+import numpy as np
+from av import VideoFrame
+from av.video.reformatter import VideoReformatter
+from PIL import Image
+
+from indexer.media.picture import Picture
+from indexer.media.video import Video
+
+GLANCE = (64, 36)  # the size at which frames are compared for cuts
+NEIGHBOURS, NEIGHBOUR_SECONDS = 3, 0.3  # a cut stands out from this many frames on each side, if they are this near
+CUT_FLOOR, CUT_RATIO = 12.0, 1.5  # a cut's novelty passes the floor plus the ratio times its neighbours'
+BAR = 24  # luma up to which a row or column is a letterbox bar
+CELL, CELL_CHANGE = 4, 18  # a frame has changed when the mean of any cell this many pixels wide moved this many levels
+LONGEST_SKIP = 10.0  # seconds
+
+
+@dataclass(frozen=True)
+class Keyframe:
+    time: float
+    starts_shot: bool
+    picture: Picture
+
+
+def novelty(before: np.ndarray, after: np.ndarray) -> float:
+    """How little one (3, rows, columns) YUV glance explains the next.
+
+    It is their mean difference times one minus their correlation, so motion and flashes, which keep the layout, count
+    for little. Bars are left out, since they would make every two frames correlate.
+    """
+    difference = np.abs(before.astype(np.int16) - after)
+    if difference.mean() < 0.5:
+        return 0.0
+    lit = np.maximum(before[0], after[0]) > BAR
+    shown = lit.any(axis=1)[:, None] & lit.any(axis=0)
+    if shown.mean() < 0.2:  # a small bright thing in the dark, not a picture between bars
+        shown[:] = True
+    first, second = (luma - luma.mean() for luma in (before[0][shown], after[0][shown]))
+    noise = 4.0 * len(first)  # keeps flat frames from correlating by their grain
+    correlation = first @ second / math.sqrt((first @ first + noise) * (second @ second + noise))
+    return float(3 * difference[:, shown].mean() * (1 - correlation))
+
+
+def with_cuts(frames: Iterator[tuple[float, VideoFrame]]) -> Iterator[tuple[float, VideoFrame, bool]]:
+    """The same frames, each with whether it starts a shot. Only a few are held at a time."""
+
+    def scored() -> Iterator[tuple[float, VideoFrame, float]]:
+        scaler, before = VideoReformatter(), None
+        for time, frame in frames:
+            glance = scaler.reformat(frame, *GLANCE, "yuv444p", interpolation="AREA", threads=1).to_ndarray()
+            yield time, frame, 0.0 if before is None else novelty(before, glance)
+            before = glance
+
+    window: deque = deque(repeat(None, NEIGHBOURS), maxlen=2 * NEIGHBOURS + 1)
+    for entry in chain(scored(), repeat(None, NEIGHBOURS)):
+        window.append(entry)
+        if len(window) == window.maxlen:
+            time, frame, score = middle = window[NEIGHBOURS]
+            near = [e[2] for e in window if e and e is not middle and abs(e[0] - time) <= NEIGHBOUR_SECONDS]
+            usual = sorted([0, 0, *near])[-2]  # not the largest, which may be another cut
+            yield time, frame, window[NEIGHBOURS - 1] is None or score > CUT_FLOOR + CUT_RATIO * usual
+
+
+def keyframes(video: Video, fps: float, longest: int) -> Iterator[Keyframe]:
+    """The first frame of each shot, and then `fps` frames a second unless nothing in them has changed."""
+    start = due = kept_at = 0.0
+    kept = np.zeros(0)
+    for time, frame, starts_shot in with_cuts(video.frames()):
+        if starts_shot:
+            start = time
+        elif time < due - 0.002:  # times are rounded to milliseconds
+            continue
+        due = start + (math.floor((time - start + 0.003) * fps) + 1) / fps
+        picture = video.picture(frame, longest)
+        cells = np.asarray(Image.fromarray(picture.pixels).reduce(CELL), np.int16)
+        still = not starts_shot and cells.shape == kept.shape and np.abs(cells - kept).max() <= CELL_CHANGE
+        if not still or due + video.gap > kept_at + LONGEST_SKIP:
+            kept, kept_at = cells, time
+            yield Keyframe(time, starts_shot, picture)

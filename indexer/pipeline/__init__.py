@@ -1,0 +1,1 @@
+"""From sources to a search index: walk, decode, extract, publish."""

@@ -1,0 +1,89 @@
+"""Decoders run in processes of their own, so that one which hangs or crashes costs only its file."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from typing import Any, TypeVar
+
+from indexer.errors import BadInput, Unreadable
+
+T = TypeVar("T")
+
+PATIENCE = 120.0  # seconds without a result; a 250-megapixel image takes about a tenth of it
+
+
+class Worker:
+    """Runs generators, one at a time, in a child process that is replaced when it fails."""
+
+    def __init__(self) -> None:
+        self._child: tuple[BaseProcess, Connection] | None = None
+        self._closed = False
+
+    def stream(self, function: Callable[..., Iterator[T]], *arguments: Any, extra_seconds: float = 0) -> Iterator[T]:
+        """What `function` yields. The child runs at most a pipe's worth ahead."""
+        process, pipe = self._child or self._start()
+        finished = False
+        try:
+            pipe.send((function, arguments))
+            while True:
+                if not pipe.poll(PATIENCE + extra_seconds):
+                    raise Unreadable(f"the decoder gave nothing for {PATIENCE + extra_seconds:.0f} s")
+                item = pipe.recv()
+                if finished := item is None or isinstance(item, BadInput):
+                    break
+                yield item
+        except (EOFError, OSError) as error:
+            raise Unreadable("the decoder crashed") from error
+        finally:
+            if not finished:
+                self._child = None
+                process.kill()
+                process.join()
+        if item:
+            raise item
+
+    def close(self) -> None:
+        """May be called while another thread streams, which then gets `Unreadable`."""
+        self._closed = True
+        if child := self._child:
+            child[0].kill()
+
+    def _start(self) -> tuple[BaseProcess, Connection]:
+        if self._closed:
+            raise Unreadable("indexing was stopped")
+        context = multiprocessing.get_context("spawn")
+        ours, theirs = context.Pipe()
+        process = context.Process(target=_serve, args=(theirs,), daemon=True)
+        process.start()
+        theirs.close()
+        self._child = process, ours
+        return self._child
+
+
+def _serve(pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    try:
+        while True:
+            function, arguments = pipe.recv()
+            try:
+                for item in function(*arguments):
+                    pipe.send(item)
+                pipe.send(None)
+            except BadInput as error:
+                pipe.send(error)
+            except Exception as error:  # whatever a decoder makes of a strange file
+                pipe.send(Unreadable(getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"))
+    except (EOFError, OSError):
+        return
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        wait([parent.sentinel])
+        os._exit(1)

@@ -1,0 +1,110 @@
+"""From the store to the search index. Nothing here decodes a file, and any step can be killed and run again."""
+
+import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from indexer.engines import open_engine
+from indexer.errors import Unavailable
+from indexer.progress import SILENT, Progress
+from indexer.store.catalog import Catalog
+from indexer.store.collection import Collection, Published
+from indexer.store.records import EPOCH, encoded
+
+import numpy as np
+
+from indexer.engines.base import Document, Facts, Fields, Index, IndexLost
+from indexer.parallel import each, slices
+from indexer.store.frames import load_keypoints, load_vectors
+from indexer.store.table import FrameTable
+from indexer.vocabulary.generation import Generation, fit
+
+SAMPLE = 2000  # frames that a generation is fitted to: enough for the largest vocabulary, in 0.5 GB at most
+OUTGROWN = 0.5  # the next generation is fitted once this many new frames have come for each that the last one saw
+CHUNK = 128  # frames encoded at a time
+
+
+def publish(collection: Collection, engine: str | None = None, progress: Progress = SILENT, refit: bool = False) -> None:
+    """Make the search index hold exactly the catalog's frames. `engine` moves it there."""
+    with collection.lock():
+        catalog, old = collection.catalog(), collection.published()
+        table, new = FrameTable(catalog), replace(old, engine=engine or old.engine, catalog=catalog.version)
+        if not len(table):
+            new = Published(new.engine, catalog=catalog.version)
+        else:
+            if refit or _outgrown(old, catalog):
+                new = replace(new, generation=_fit(collection, table, progress), index="")
+                new = replace(new, fitted_frames=len(table), fitted_arrivals=catalog.arrivals)
+            new = _fill(collection, table, new, old, progress)
+        if new != old:
+            collection.publish(new)
+        _sweep(collection, new, old)
+
+
+def _outgrown(published: Published, catalog: Catalog) -> bool:
+    fresh = max(catalog.arrivals - published.fitted_arrivals, catalog.frame_count() - 2 * published.fitted_frames)
+    return not published.generation or fresh > OUTGROWN * published.fitted_frames
+
+
+def _fit(collection: Collection, table: FrameTable, progress: Progress) -> str:
+    progress.stage("Preparing", 0)
+    frames = table.sample_frames(SAMPLE)
+    generation = fit([load_keypoints(collection, f) for f in frames], [load_vectors(collection, f) for f in frames])
+    name = uuid.uuid4().hex[:12]
+    generation.save(collection.generation(name))
+    return name
+
+
+def _fill(collection: Collection, table: FrameTable, new: Published, old: Published, progress: Progress) -> Published:
+    generation, engine = Generation.load(collection.generation(new.generation)), open_engine(collection, new.engine)
+    index = None
+    if new.index and new.engine == old.engine:
+        with suppress(IndexLost):
+            index = engine.open(new.index, generation.schema)
+    if not index:
+        new = replace(new, index=uuid.uuid4().hex[:12])
+        index = engine.create(new.index, generation.schema)
+    if new != old or index.count() != len(table):
+
+        def fields(frame: str) -> Fields:
+            return generation.fields(load_keypoints(collection, frame), load_vectors(collection, frame))
+
+        synchronise(index, table, fields, progress)
+    return new
+
+
+def synchronise(index: Index, table: FrameTable, fields: Callable[[str], Fields], progress: Progress) -> None:
+    """Put the frames that `index` lacks, with the `fields` of each frame id, and delete those it should not have."""
+    held = index.keys()
+    missing = np.flatnonzero(~np.isin(table.keys, held))
+
+    def document(row: int) -> Document:
+        file = table.file(row)
+        facts = Facts(file.source, encoded(file.path), table.content(row).kind, int((file.date - EPOCH).total_seconds()))
+        return Document(int(table.keys[row]), facts, fields(table.frame(row)))
+
+    def documents() -> Iterator[Document]:
+        progress.stage("Building the index", len(missing))
+        for part in slices(len(missing), CHUNK, CHUNK):
+            yield from each(document, missing[part])
+            progress.advance(len(missing[part]), frames=len(missing[part]))
+
+    if len(missing):
+        index.put(documents())
+    if len(extra := np.setdiff1d(held, table.keys)):
+        index.delete(extra)
+
+
+def _sweep(collection: Collection, new: Published, old: Published) -> None:
+    """Delete generations and indexes that are replaced, or were left half-made."""
+    for folder in collection.generation("").glob("*"):
+        if folder.name != new.generation:
+            shutil.rmtree(folder, ignore_errors=True)
+    for name in {new.engine, old.engine}:
+        with suppress(Unavailable):  # an engine that was left behind may well be gone
+            engine = open_engine(collection, name)
+            for index in engine.names():
+                if name != new.engine or not new.index or not index.startswith(new.index):
+                    engine.drop(index)

@@ -1,0 +1,62 @@
+"""The files below a source."""
+
+import os
+import stat
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from indexer.store.collection import SETTINGS
+
+# A name decides only how a file is weighed for progress, and whether it is worth a complaint when it is not media.
+PHOTO_SUFFIXES = frozenset(
+    ".jpg .jpeg .jpe .jfif .mpo .png .webp .avif .heic .heif .hif .tif .tiff .gif .bmp .jp2 .ppm .pgm .pbm .jxl "
+    ".dng .cr2 .cr3 .nef .arw .orf .raf .rw2".split()
+)
+VIDEO_SUFFIXES = frozenset(
+    ".mp4 .m4v .mov .qt .mkv .webm .avi .flv .wmv .asf .mpg .mpeg .m2v .vob .ts .mts .m2ts .3gp .3g2 .ogv .mxf .dv "
+    ".rm .h264 .h265 .hevc .y4m".split()
+)
+SYSTEM_NAMES = frozenset(("__macosx", "@eadir", "$recycle.bin", "system volume information", "lost+found", "#recycle"))
+
+
+@dataclass
+class Listing:
+    files: dict[str, tuple[int, int]] = field(default_factory=dict)  # path below the source: size, modification time
+    failures: dict[str, str] = field(default_factory=dict)  # path below the source ("" for itself): cause
+
+    def unseen(self, path: str) -> bool:
+        """Whether `path` lies in a part of the source that could not be looked at."""
+        return any(not failed or path == failed or path.startswith(f"{failed}/") for failed in self.failures)
+
+
+def suffix(path: str) -> str:
+    return Path(path).suffix.lower()
+
+
+def looks_like_media(path: str) -> bool:
+    return suffix(path) in PHOTO_SUFFIXES or suffix(path) in VIDEO_SUFFIXES
+
+
+def walk(root: Path) -> Listing:
+    """Reads no file. Hidden files and collections are passed over; links are followed, but into no folder twice."""
+    listing, seen = Listing(), set()
+    plain: list[tuple[str, str]] = [(str(root), "")]
+    linked: list[tuple[str, str]] = []  # visited last, so that a folder is known by its own name
+    while plain or linked:
+        location, path = (plain or linked).pop()
+        try:
+            facts = os.stat(location)  # noqa: PTH116
+            if stat.S_ISREG(facts.st_mode):
+                listing.files[path or root.name] = (facts.st_size, facts.st_mtime_ns)
+            elif stat.S_ISDIR(facts.st_mode) and (facts.st_dev, facts.st_ino) not in seen:
+                seen.add((facts.st_dev, facts.st_ino))
+                with os.scandir(location) as scan:
+                    entries = sorted(scan, key=lambda entry: entry.name, reverse=True)
+                if not {SETTINGS, "manifests"} <= {entry.name for entry in entries}:
+                    for entry in entries:
+                        if not entry.name.startswith(".") and entry.name.lower() not in SYSTEM_NAMES:
+                            below = f"{path}/{entry.name}" if path else entry.name
+                            (linked if entry.is_symlink() else plain).append((entry.path, below))
+        except OSError as error:
+            listing.failures[path] = error.strerror or str(error)
+    return listing

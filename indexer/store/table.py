@@ -1,0 +1,53 @@
+"""The catalog's frames as columns."""
+
+import numpy as np
+
+from indexer.store.catalog import Catalog
+from indexer.store.records import Content, File, frame_id
+
+
+class FrameTable:
+    """One row for each frame of each indexed file, in the order of the engine's keys. So a file's rows are in time order."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.version, self.sources = catalog.version, dict(catalog.sources)
+        self.entries: list[tuple[File, Content]] = sorted(catalog.indexed(), key=lambda entry: entry[0].key)
+        counts = np.array([len(content.times) for _, content in self.entries], np.int64)
+        self.firsts = counts.cumsum() - counts  # each file's first row
+        self.owners = np.repeat(np.arange(len(counts)), counts)  # each row's file
+        self.ordinals = np.arange(len(self.owners)) - self.firsts[self.owners]
+        self.keys = np.array([file.key for file, _ in self.entries], np.int64)[self.owners] + self.ordinals
+        self.several_sources = len(self.sources) > 1
+        self.by_content: dict[str, list[int]] = {}
+        for number, (_, content) in enumerate(self.entries):
+            self.by_content.setdefault(content.id, []).append(number)
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def rows(self, keys: np.ndarray) -> np.ndarray:
+        """The rows of those keys that are known. An index can be a moment ahead of the catalog, or behind it."""
+        rows = np.searchsorted(self.keys, keys).clip(max=len(self) - 1)
+        return rows[self.keys[rows] == keys]
+
+    def file(self, row: int) -> File:
+        return self.entries[self.owners[row]][0]
+
+    def content(self, row: int) -> Content:
+        return self.entries[self.owners[row]][1]
+
+    def time(self, row: int) -> float:
+        return self.content(row).times[self.ordinals[row]]
+
+    def frame(self, row: int) -> str:
+        return frame_id(self.content(row).id, self.time(row))
+
+    def sample(self, count: int) -> np.ndarray:
+        """Rows drawn at random, in an order that depends on the files' contents and not on their names or dates."""
+        ranks = np.empty(len(self.entries), np.int64)
+        ranks[[number for _, copies in sorted(self.by_content.items()) for number in copies]] = range(len(ranks))
+        rows = np.argsort(ranks[self.owners], kind="stable")
+        return rows[np.random.default_rng(0).choice(len(rows), min(count, len(rows)), replace=False)]
+
+    def sample_frames(self, count: int) -> list[str]:
+        return list(dict.fromkeys(map(self.frame, self.sample(count))))

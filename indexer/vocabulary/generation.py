@@ -1,0 +1,84 @@
+"""A generation: the vocabulary, its weights and the whitening, frozen together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from indexer.engines.base import Fields, Schema, Tokens
+from indexer.features.sift import Keypoints, root_sift
+from indexer.features.vectors import REGIONS, Vectors, unit
+from indexer.parallel import each
+from indexer.store.files import read_arrays, write_arrays
+from indexer.vocabulary import payload, tree
+from indexer.vocabulary.whitening import Whitening, as_bytes, fit_whitening
+
+TOKENS, PAYLOAD, WHOLE, REGION = "tokens", "payload", "whole", "region"  # the fields of the search index
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """The vocabulary with its statistics: all that local features need."""
+
+    vocabulary: tree.Vocabulary
+    idf: np.ndarray  # (tokens,) float32
+    rarity: np.ndarray  # (prototypes,) float32: the weight of a match within each prototype
+    least_norm: float  # so that a frame with a handful of keypoints does not win on one token
+    usual_keypoints: float  # the median in a frame
+
+    def fields(self, keypoints: Keypoints) -> Fields:
+        roots = root_sift(keypoints.descriptors)
+        prototypes = self.vocabulary.nearest(roots, 1)
+        tokens = np.unique(self.vocabulary.tokens(roots, prototypes, 1))
+        scale = 1 / max(self.least_norm, float(np.linalg.norm(self.idf[tokens])))
+        blob = payload.pack(keypoints, prototypes[:, 0], self.vocabulary.signatures(roots, prototypes)[:, 0])
+        return {TOKENS: Tokens(tokens, scale), PAYLOAD: blob}
+
+
+def fit_lexicon(frames: Sequence[Keypoints]) -> Lexicon:
+    vocabulary = tree.train(np.concatenate([frame.descriptors for frame in frames]))
+
+    def tokenise(frame: Keypoints) -> np.ndarray:
+        roots = root_sift(frame.descriptors)
+        return vocabulary.tokens(roots, vocabulary.nearest(roots, 1), 1)[:, 0]
+
+    tokens = each(tokenise, frames)
+    distinct = [np.unique(own) for own in tokens]
+    idf = np.log((len(frames) + 1) / (np.bincount(np.concatenate(distinct), minlength=vocabulary.size) + 0.5))
+    uses = np.bincount(np.concatenate(tokens) // vocabulary.children.shape[1], minlength=len(vocabulary.prototypes))
+    rarity = np.sqrt(np.log1p(uses.mean() * 16 / (uses + 1)))
+    least_norm = max(1.0, float(np.median([np.linalg.norm(idf[own]) for own in distinct])) / 2)
+    usual = max(1.0, float(np.median([len(frame) for frame in frames])))
+    return Lexicon(vocabulary, idf.astype(np.float32), rarity.astype(np.float32), least_norm, usual)
+
+
+@dataclass(frozen=True)
+class Generation:
+    lexicon: Lexicon
+    whitening: Whitening
+
+    @property
+    def schema(self) -> Schema:
+        width, whitened = self.whitening.projection.shape
+        return Schema((TOKENS,), {WHOLE: (1, width), REGION: (len(REGIONS), whitened)}, (PAYLOAD,))
+
+    def fields(self, keypoints: Keypoints, vectors: Vectors) -> Fields:
+        whole, regions = as_bytes(unit(vectors.whole[None])), as_bytes(self.whitening(vectors.regions))
+        return self.lexicon.fields(keypoints) | {WHOLE: whole, REGION: regions}
+
+    def save(self, folder: Path) -> None:
+        statistics = {name: value for name, value in vars(self.lexicon).items() if name != "vocabulary"}
+        vocabulary = {name: getattr(self.lexicon.vocabulary, name) for name in ("prototypes", "children", "rotation")}
+        write_arrays(folder / "generation.npz", vocabulary | statistics | vars(self.whitening))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Generation":
+        held = read_arrays(folder / "generation.npz")
+        vocabulary = tree.Vocabulary(held["prototypes"], held["children"], held["rotation"])
+        lexicon = Lexicon(vocabulary, held["idf"], held["rarity"], float(held["least_norm"]), float(held["usual_keypoints"]))
+        return cls(lexicon, Whitening(held["mean"], held["projection"]))
+
+
+def fit(keypoints: Sequence[Keypoints], vectors: Sequence[Vectors]) -> Generation:
+    return Generation(fit_lexicon(keypoints), fit_whitening(np.stack([frame.regions for frame in vectors])))
