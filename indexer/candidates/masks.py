@@ -1,6 +1,7 @@
 """The one form that every source gives its candidates in."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -23,6 +24,11 @@ class Candidates:
         codes = np.ascontiguousarray(np.packbits(pixels, axis=0).T)
         _, firsts, regions = np.unique(codes.view(f"V{codes.shape[1]}")[:, 0], return_index=True, return_inverse=True)
         return cls(regions.reshape(masks.shape[1:]).astype(np.int32), pixels[:, firsts], scores)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """(regions,) each region's share of the image."""
+        return (np.bincount(self.regions.ravel()) / self.regions.size).astype(np.float32)
 
     def mask(self, rank: int) -> np.ndarray:
         """One candidate as (rows, columns) bool."""

@@ -1,0 +1,1 @@
+"""From the traces of many workers, some of them careless, to one mask for each object."""

@@ -1,0 +1,118 @@
+"""Routes that cut an object out. They keep no state: each request carries all its clicks."""
+
+from typing import Annotated
+
+from apiflask import APIBlueprint
+from flask import Response, jsonify, request
+from pydantic import BaseModel, Field
+
+from search_api.http.context import heavy, service
+from search_api.http.models import FILE, Body, BoxField, Id, Rle
+from search_api.originals import Original
+from search_api.regions import Box, mask_png
+from search_api.segmentation import methods
+from search_api.segmentation.prepared import SOURCES, remembered
+from search_api.segmentation.prompts import MAX_CLICKS, Click
+
+blueprint = APIBlueprint("segment", __name__, url_prefix="/api")
+
+Source = Annotated[str, Field(max_length=64, description=f"Where candidates come from: {' or '.join(SOURCES)}")]
+
+
+class ClickBody(Body):
+    x: float
+    y: float
+    foreground: bool
+
+
+class PrepareBody(Body):
+    image: Id
+    method: str = Field("auto", max_length=64, description=", ".join(methods.METHODS))
+    source: Source = "hierarchy"
+
+
+class SegmentBody(PrepareBody):
+    clicks: list[ClickBody] = Field([], max_length=MAX_CLICKS, description="In the order in which they were made")
+    box: BoxField | None = None
+
+
+class CandidatesQuery(BaseModel):
+    source: Source = "hierarchy"
+    top: int = Field(20, ge=1, le=methods.MAX_LISTED)
+    box: str | None = Field(None, max_length=200, description="X,Y,W,H: only candidates that this box surrounds")
+
+
+class Cutout(BaseModel):
+    mask: Rle
+    box: BoxField | None
+    area: int
+
+
+class SegmentResult(Cutout):
+    alternatives: list[Cutout]
+
+
+class CandidatesResult(BaseModel):
+    total: int
+    candidates: list[Cutout]
+
+
+class Ready(BaseModel):
+    image: str
+    width: int
+    height: int
+
+
+def or_png(schema: str, description: str) -> dict:
+    """For `doc(responses=...)`: the route also answers with a PNG."""
+    content = {
+        "application/json": {"schema": {"$ref": f"#/components/schemas/{schema}"}},
+        "image/png": {"schema": FILE},
+    }
+    return {200: {"description": description, "content": content}}
+
+
+def wants_png() -> bool:
+    return request.accept_mimetypes.best_match(["application/json", "image/png"]) == "image/png"
+
+
+def _original(name: str) -> Original:
+    """Reading and hashing a large upload again would cost more than the click."""
+    known = remembered(name)
+    return known if known and service().collection.upload(name).exists() else service().original(name)
+
+
+@blueprint.post("/segment")
+@blueprint.input(SegmentBody)
+@blueprint.output(SegmentResult)
+@blueprint.doc(responses=or_png("SegmentResult", "The mask; as PNG under `Accept: image/png`"))
+@heavy
+def segment(json_data: SegmentBody) -> Response:
+    """The object that the clicks and the box point out, at the original's resolution."""
+    clicks = [Click(click.x, click.y, click.foreground) for click in json_data.clicks]
+    box = Box(*json_data.box) if json_data.box else None
+    result = methods.segment(_original(json_data.image), clicks, box, json_data.method, json_data.source)
+    return Response(mask_png(result.mask.mask()), mimetype="image/png") if wants_png() else jsonify(result.as_json())
+
+
+@blueprint.post("/segment/prepare")
+@blueprint.input(PrepareBody)
+@blueprint.output(Ready)
+@heavy
+def prepare(json_data: PrepareBody) -> Ready:
+    """Make the first click on this image quick. Optional: it changes no answer."""
+    original = _original(json_data.image)
+    methods.prepare(original, json_data.method, json_data.source)
+    return Ready(image=json_data.image, width=original.width, height=original.height)
+
+
+@blueprint.get("/images/<id>/candidates")
+@blueprint.get("/frames/<id>/candidates")
+@blueprint.input(CandidatesQuery, location="query")
+@blueprint.output(CandidatesResult)
+@heavy
+def candidates(id: str, query_data: CandidatesQuery) -> Response:
+    """Masks that may each be an object, best first."""
+    box = Box.parse(query_data.box) if query_data.box else None
+    masks, total = methods.list_candidates(_original(id), query_data.source, query_data.top, box)
+    return jsonify(total=total, candidates=[mask.as_json() for mask in masks])

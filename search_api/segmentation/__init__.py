@@ -1,0 +1,1 @@
+"""Cutting an object out with a few clicks or a box."""
