@@ -43,7 +43,9 @@ def status(collection: Collection, catalog: Catalog) -> Status:
     for source, _ in catalog.excluded:
         counts[source]["removed"] += 1
     sources = [
-        SourceStatus(name, readable(root), *(counts[id][what] for what in ("photo", "video", "shots", "frames", "removed")))
+        SourceStatus(
+            name, readable(root), *(counts[id][what] for what in ("photo", "video", "shots", "frames", "removed"))
+        )
         for id, name, root, _ in catalog.sources.values()
     ]
     skipped = [
@@ -52,4 +54,6 @@ def status(collection: Collection, catalog: Catalog) -> Status:
         if (cause := file.content.damage if file.content else file.problem)
     ]
     published, frames = collection.published(), sum(source.frames for source in sources)
-    return Status(FORMAT, published.engine, not frames or published.catalog == catalog.version, frames, sources, skipped)
+    return Status(
+        FORMAT, published.engine, not frames or published.catalog == catalog.version, frames, sources, skipped
+    )

@@ -70,7 +70,9 @@ class Node:
             script.chmod(0o755)
 
     def start(self) -> None:
-        (self.home / "config" / "elasticsearch.yml").write_text("".join(f"{k}: {v}\n" for k, v in self.settings.items()))
+        (self.home / "config" / "elasticsearch.yml").write_text(
+            "".join(f"{k}: {v}\n" for k, v in self.settings.items())
+        )
         user = NOBODY if os.geteuid() == 0 else None
         if user:
             for path in (self.folder, *self.folder.rglob("*")):

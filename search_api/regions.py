@@ -60,12 +60,21 @@ def check_mask(mask: np.ndarray, width: int, height: int) -> None:
 
 def read_mask(source: Path | bytes) -> np.ndarray:
     """A mask from an image file: the object is what is not zero, or in a cut-out what is not transparent."""
+    try:
+        return _read_mask(source)
+    except BadInput as error:
+        raise type(error)(f"the mask{f' {source}' if isinstance(source, Path) else ''}: {error}") from error
+
+
+def _read_mask(source: Path | bytes) -> np.ndarray:
     with opened(source) as image:
         lossy = image.format in ("JPEG", "MPO")
         ImageOps.exif_transpose(image, in_place=True)
         if image.has_transparency_data and (alpha := np.asarray(image.convert("RGBA").getchannel("A"))).min() == 0:
             return alpha > 0
-        values = np.asarray(image if image.mode.startswith(("1", "I", "F")) or image.mode == "L" else image.convert("RGB"))
+        values = np.asarray(
+            image if image.mode.startswith(("1", "I", "F")) or image.mode == "L" else image.convert("RGB")
+        )
         values = values.max(axis=2) if values.ndim == 3 else values
         return values > (values.max() / 2 if lossy else 0)  # JPEG rings around every edge
 

@@ -67,7 +67,9 @@ class Cluster:
             remedy = "set RESIGHT_ES_API_KEY, or RESIGHT_ES_USER and RESIGHT_ES_PASSWORD"
         if "cluster_block" in reason:
             remedy = "the index is read-only, as it becomes when a disk is 95 % full; free space and run this again"
-        return Unavailable(f"Elasticsearch at {self.url} answered {status} ({' '.join(reason.split())[:300]}): {remedy}")
+        return Unavailable(
+            f"Elasticsearch at {self.url} answered {status} ({' '.join(reason.split())[:300]}): {remedy}"
+        )
 
     def check(self) -> None:
         with self.explained():  # not `ping`, which some distributions do not answer

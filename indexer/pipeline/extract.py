@@ -76,7 +76,11 @@ class Extraction:
     """Iterate to run it: gives each job's file, with its content or its problem, once all its frames are stored."""
 
     def __init__(
-        self, collection: Collection, jobs: Sequence[Job], known: dict[tuple[str, float | None], Content], progress: Progress
+        self,
+        collection: Collection,
+        jobs: Sequence[Job],
+        known: dict[tuple[str, float | None], Content],
+        progress: Progress,
     ) -> None:
         self.collection, self.known, self.progress, self.count = collection, known, progress, len(jobs)
         self.jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()

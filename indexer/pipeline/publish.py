@@ -6,18 +6,17 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from indexer.engines import open_engine
+from indexer.engines.base import Document, Facts, Fields, Index, IndexLost
 from indexer.errors import Unavailable
+from indexer.parallel import each, slices
 from indexer.progress import SILENT, Progress
 from indexer.store.catalog import Catalog
 from indexer.store.collection import Collection, Published
-from indexer.store.records import EPOCH, encoded
-
-import numpy as np
-
-from indexer.engines.base import Document, Facts, Fields, Index, IndexLost
-from indexer.parallel import each, slices
 from indexer.store.frames import load_keypoints, load_vectors
+from indexer.store.records import EPOCH, encoded
 from indexer.store.table import FrameTable
 from indexer.vocabulary.generation import Generation, fit
 
@@ -26,7 +25,9 @@ OUTGROWN = 0.5  # the next generation is fitted once this many new frames have c
 CHUNK = 128  # frames encoded at a time
 
 
-def publish(collection: Collection, engine: str | None = None, progress: Progress = SILENT, refit: bool = False) -> None:
+def publish(
+    collection: Collection, engine: str | None = None, progress: Progress = SILENT, refit: bool = False
+) -> None:
     """Make the search index hold exactly the catalog's frames. `engine` moves it there."""
     with collection.lock():
         catalog, old = collection.catalog(), collection.published()
@@ -82,7 +83,9 @@ def synchronise(index: Index, table: FrameTable, fields: Callable[[str], Fields]
 
     def document(row: int) -> Document:
         file = table.file(row)
-        facts = Facts(file.source, encoded(file.path), table.content(row).kind, int((file.date - EPOCH).total_seconds()))
+        facts = Facts(
+            file.source, encoded(file.path), table.content(row).kind, int((file.date - EPOCH).total_seconds())
+        )
         return Document(int(table.keys[row]), facts, fields(table.frame(row)))
 
     def documents() -> Iterator[Document]:

@@ -9,12 +9,67 @@ from indexer.store.collection import SETTINGS
 
 # A name decides only how a file is weighed for progress, and whether it is worth a complaint when it is not media.
 PHOTO_SUFFIXES = frozenset(
-    ".jpg .jpeg .jpe .jfif .mpo .png .webp .avif .heic .heif .hif .tif .tiff .gif .bmp .jp2 .ppm .pgm .pbm .jxl "
-    ".dng .cr2 .cr3 .nef .arw .orf .raf .rw2".split()
+    [
+        ".jpg",
+        ".jpeg",
+        ".jpe",
+        ".jfif",
+        ".mpo",
+        ".png",
+        ".webp",
+        ".avif",
+        ".heic",
+        ".heif",
+        ".hif",
+        ".tif",
+        ".tiff",
+        ".gif",
+        ".bmp",
+        ".jp2",
+        ".ppm",
+        ".pgm",
+        ".pbm",
+        ".jxl",
+        ".dng",
+        ".cr2",
+        ".cr3",
+        ".nef",
+        ".arw",
+        ".orf",
+        ".raf",
+        ".rw2",
+    ]
 )
 VIDEO_SUFFIXES = frozenset(
-    ".mp4 .m4v .mov .qt .mkv .webm .avi .flv .wmv .asf .mpg .mpeg .m2v .vob .ts .mts .m2ts .3gp .3g2 .ogv .mxf .dv "
-    ".rm .h264 .h265 .hevc .y4m".split()
+    [
+        ".mp4",
+        ".m4v",
+        ".mov",
+        ".qt",
+        ".mkv",
+        ".webm",
+        ".avi",
+        ".flv",
+        ".wmv",
+        ".asf",
+        ".mpg",
+        ".mpeg",
+        ".m2v",
+        ".vob",
+        ".ts",
+        ".mts",
+        ".m2ts",
+        ".3gp",
+        ".3g2",
+        ".ogv",
+        ".mxf",
+        ".dv",
+        ".rm",
+        ".h264",
+        ".h265",
+        ".hevc",
+        ".y4m",
+    ]
 )
 SYSTEM_NAMES = frozenset(("__macosx", "@eadir", "$recycle.bin", "system volume information", "lost+found", "#recycle"))
 

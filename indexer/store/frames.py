@@ -10,7 +10,11 @@ from indexer.store.files import read_arrays, write_arrays, write_atomic
 
 
 def parts(collection: Collection, frame: str) -> tuple[Path, Path, Path]:
-    return collection.features(sift.FAMILY, frame), collection.features(vectors.FAMILY, frame), collection.thumbnail(frame)
+    return (
+        collection.features(sift.FAMILY, frame),
+        collection.features(vectors.FAMILY, frame),
+        collection.thumbnail(frame),
+    )
 
 
 def is_stored(collection: Collection, frame: str) -> bool:

@@ -9,7 +9,6 @@ import numpy as np
 from indexer.engines.base import Fields, Schema, Tokens
 from indexer.features.sift import Keypoints, root_sift
 from indexer.features.vectors import REGIONS, Vectors, unit
-from indexer.parallel import each
 from indexer.store.files import read_arrays, write_arrays
 from indexer.vocabulary import payload, tree
 from indexer.vocabulary.whitening import Whitening, as_bytes, fit_whitening
@@ -37,16 +36,10 @@ class Lexicon:
 
 
 def fit_lexicon(frames: Sequence[Keypoints]) -> Lexicon:
-    vocabulary = tree.train(np.concatenate([frame.descriptors for frame in frames]))
-
-    def tokenise(frame: Keypoints) -> np.ndarray:
-        roots = root_sift(frame.descriptors)
-        return vocabulary.tokens(roots, vocabulary.nearest(roots, 1), 1)[:, 0]
-
-    tokens = each(tokenise, frames)
-    distinct = [np.unique(own) for own in tokens]
+    vocabulary, tokens = tree.train(np.concatenate([frame.descriptors for frame in frames]))
+    distinct = [np.unique(own) for own in np.split(tokens, np.cumsum([len(frame) for frame in frames])[:-1])]
     idf = np.log((len(frames) + 1) / (np.bincount(np.concatenate(distinct), minlength=vocabulary.size) + 0.5))
-    uses = np.bincount(np.concatenate(tokens) // vocabulary.children.shape[1], minlength=len(vocabulary.prototypes))
+    uses = np.bincount(tokens // vocabulary.children.shape[1], minlength=len(vocabulary.prototypes))
     rarity = np.sqrt(np.log1p(uses.mean() * 16 / (uses + 1)))
     least_norm = max(1.0, float(np.median([np.linalg.norm(idf[own]) for own in distinct])) / 2)
     usual = max(1.0, float(np.median([len(frame) for frame in frames])))
@@ -76,7 +69,9 @@ class Generation:
     def load(cls, folder: Path) -> "Generation":
         held = read_arrays(folder / "generation.npz")
         vocabulary = tree.Vocabulary(held["prototypes"], held["children"], held["rotation"])
-        lexicon = Lexicon(vocabulary, held["idf"], held["rarity"], float(held["least_norm"]), float(held["usual_keypoints"]))
+        lexicon = Lexicon(
+            vocabulary, held["idf"], held["rarity"], float(held["least_norm"]), float(held["usual_keypoints"])
+        )
         return cls(lexicon, Whitening(held["mean"], held["projection"]))
 
 

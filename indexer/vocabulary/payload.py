@@ -9,7 +9,14 @@ import numpy as np
 from indexer.features.sift import Keypoints
 
 RECORD = np.dtype(
-    [("signature", "<u8", 2), ("prototype", "<u2"), ("radius", "<u2"), ("theta", "<u2"), ("scale", "u1"), ("angle", "u1")]
+    [
+        ("signature", "<u8", 2),
+        ("prototype", "<u2"),
+        ("radius", "<u2"),
+        ("theta", "<u2"),
+        ("scale", "u1"),
+        ("angle", "u1"),
+    ]
 )
 RADIUS_STEPS = 65536  # in a radius of 1. Positions are normalised by width and height, so a corner is at 0.71
 THETA_STEPS, ANGLE_STEPS = 65536, 256  # in a full turn

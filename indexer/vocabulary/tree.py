@@ -55,16 +55,19 @@ def nearest_centres(vectors: np.ndarray, centres: np.ndarray, count: int) -> np.
     return _largest(vectors @ centres.T, offsets, min(count, len(centres)))
 
 
-def train(descriptors: np.ndarray) -> Vocabulary:
-    """From (n, 128) uint8 SIFT descriptors. The same descriptors always give the same vocabulary."""
+def train(descriptors: np.ndarray) -> tuple[Vocabulary, np.ndarray]:
+    """From (n, 128) uint8 SIFT descriptors, with the (n,) token of each. The same input gives the same vocabulary."""
     random = np.random.default_rng(0)
     if not len(descriptors):
-        descriptors = np.zeros((1, 128), np.uint8)
+        return train(np.zeros((1, 128), np.uint8))[0], np.zeros(0, np.int32)
     count = int(np.clip(len(descriptors) // PER_PROTOTYPE, 1, PROTOTYPES))
     sample = root_sift(descriptors[random.permutation(len(descriptors))[: TRAINING * count]])
     prototypes = _kmeans(sample, count)
     owners = np.concatenate(
-        each(lambda part: nearest_centres(root_sift(descriptors[part]), prototypes, 1)[:, 0], slices(len(descriptors), 1, 4096))
+        each(
+            lambda part: nearest_centres(root_sift(descriptors[part]), prototypes, 1)[:, 0],
+            slices(len(descriptors), 1, 4096),
+        )
     )
     members = np.split(np.argsort(owners, kind="stable"), np.bincount(owners, minlength=count).cumsum()[:-1])
     children = int(np.clip(len(descriptors) // count // PER_CHILD, 1, CHILDREN))
@@ -75,7 +78,12 @@ def train(descriptors: np.ndarray) -> Vocabulary:
         return _as_bytes(np.resize(centres, (children, 128)))
 
     rotation = np.linalg.qr(random.standard_normal((128, 128)))[0].astype(np.float32)
-    return Vocabulary(prototypes, np.stack(each(split, range(count))), rotation)
+    vocabulary = Vocabulary(prototypes, np.stack(each(split, range(count))), rotation)
+    tokens = np.empty(len(descriptors), np.int32)
+    tokens[np.concatenate(members)] = np.concatenate(
+        each(lambda own: vocabulary.tokens(root_sift(descriptors[own]), owners[own, None], 1)[:, 0], members)
+    )
+    return vocabulary, tokens
 
 
 def _kmeans(vectors: np.ndarray, count: int) -> np.ndarray:

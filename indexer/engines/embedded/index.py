@@ -41,7 +41,9 @@ class SegmentedIndex:
     def __init__(self, folder: Path, schema: Schema) -> None:
         self.folder, self.schema = folder, schema
         try:
-            self.segments = [Segment(folder / name, schema, deleted) for name, deleted in read_json(folder / LIST).items()]
+            self.segments = [
+                Segment(folder / name, schema, deleted) for name, deleted in read_json(folder / LIST).items()
+            ]
         except (FileNotFoundError, EOFError, ValueError, ResightError) as error:
             raise IndexLost(str(folder)) from error
 

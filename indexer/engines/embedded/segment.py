@@ -23,7 +23,9 @@ def write_segment(folder: Path, schema: Schema, documents: Iterable[Document]) -
     tokens: dict[str, list[Tokens]] = defaultdict(list)
     lengths: dict[str, list[int]] = defaultdict(lambda: [0])
     with ExitStack() as stack:
-        streams = {name: stack.enter_context((folder / f"{name}.bin").open("wb")) for name in (*schema.vectors, *schema.blobs)}
+        streams = {
+            name: stack.enter_context((folder / f"{name}.bin").open("wb")) for name in (*schema.vectors, *schema.blobs)
+        }
         for document in documents:
             keys.append(document.key)
             facts.append(document.facts)
@@ -83,11 +85,17 @@ class Segment:
         self.values: dict[str, tuple[np.ndarray, np.ndarray]] = {}
         for name in (*schema.vectors, *schema.blobs):
             offsets = column(f"{name}.offsets")
-            data = np.memmap(folder / f"{name}.bin", mode="r", shape=offsets[-1]) if offsets[-1] else np.frombuffer(b"", "u1")
+            data = (
+                np.memmap(folder / f"{name}.bin", mode="r", shape=offsets[-1])
+                if offsets[-1]
+                else np.frombuffer(b"", "u1")
+            )
             self.values[name] = np.asarray(data), offsets
         self.postings: dict[str, tuple[np.ndarray, sparse.csr_array, np.ndarray]] = {}
         for name in schema.tokens:
-            terms, ones, rows, starts, scales = (column(f"{name}.{p}") for p in ("terms", "ones", "rows", "starts", "scales"))
+            terms, ones, rows, starts, scales = (
+                column(f"{name}.{p}") for p in ("terms", "ones", "rows", "starts", "scales")
+            )
             self.postings[name] = terms, sparse.csr_array((ones, rows, starts), (len(terms), len(self.keys))), scales
 
     def __len__(self) -> int:

@@ -1,0 +1,1 @@
+"""Topics, runs and judgements, and the comparison of methods on them."""

@@ -1,0 +1,95 @@
+"""The Flask application: its routes, its errors, and its OpenAPI document at /api/openapi.json."""
+
+import errno
+from importlib.metadata import version
+from typing import Any
+
+from apiflask import APIFlask, HTTPError
+from flask import Response, jsonify
+from pydantic import ValidationError
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+
+from indexer.errors import BadInput, Busy, NotFound, ResightError, TooLarge, Unavailable
+from search_api.http import collection, jobs, media, search
+from search_api.http.access import Access
+from search_api.http.context import Context
+from search_api.service import Service
+from search_api.validation import explain
+
+MAX_BODY = 100 << 20  # bytes of a request
+TOO_LARGE = f"the request is past the limit of {MAX_BODY >> 20} MB"
+BLUEPRINTS = (collection, jobs, media, search)
+STATUSES = ((NotFound, 404), (TooLarge, 413), (BadInput, 400), (Busy, 429), (Unavailable, 503), (ResightError, 500))
+ERROR_SCHEMA = {"type": "object", "required": ["error"], "properties": {"error": {"type": "string"}}}
+HEADERS = {
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'; base-uri 'none'",
+}
+
+
+def create_app(service: Service, access: Access) -> APIFlask:
+    app = APIFlask(
+        __name__,
+        title="Resight",
+        version=version("resight"),
+        spec_path="/api/openapi.json",
+        docs_path=None,
+        static_folder=None,
+    )
+    app.config.update(MAX_CONTENT_LENGTH=MAX_BODY, OPENAPI_VERSION="3.1.0", VALIDATION_ERROR_STATUS_CODE=400)
+    app.config.update(HTTP_ERROR_SCHEMA=ERROR_SCHEMA, VALIDATION_ERROR_SCHEMA=ERROR_SCHEMA, AUTO_SERVERS=False)
+    app.extensions["resight"] = Context(service)
+    for module in BLUEPRINTS:
+        app.register_blueprint(module.blueprint)
+    app.before_request(access.check)
+    app.after_request(_harden)
+    app.spec_processor(_complete)
+    for kind in (HTTPError, HTTPException, ResightError, ValidationError, RecursionError, OSError):
+        app.register_error_handler(kind, _explain)
+    return app
+
+
+def _harden(response: Response) -> Response:
+    for name, value in HEADERS.items():
+        response.headers.setdefault(name, value)
+    return response
+
+
+def _explain(error: Exception) -> Response:
+    headers: list[tuple[str, str]] = []
+    if isinstance(error, ResightError):
+        status, message = next(code for kind, code in STATUSES if isinstance(error, kind)), str(error)
+    elif isinstance(error, HTTPError):  # APIFlask's report of a body or query that does not fit its model
+        faults = [(name, causes) for fields in dict(error.detail or {}).values() for name, causes in fields.items()]
+        status = error.status_code
+        message = "; ".join(f"{name}: {causes[0]}" for name, causes in faults[:5]) or error.message or ""
+    elif isinstance(error, HTTPException):
+        status, message = (
+            error.code or 500,
+            TOO_LARGE if isinstance(error, RequestEntityTooLarge) else str(error.description),
+        )
+        headers = [(name, value) for name, value in error.get_headers() if name != "Content-Type"]
+    elif isinstance(error, OSError):
+        status, message = 507 if error.errno == errno.ENOSPC else 503, f"the collection's disk failed: {error.strerror}"
+    else:
+        status, message = 400, explain(error) if isinstance(error, ValidationError) else "the JSON is nested too deeply"
+    response = jsonify(error=message)
+    response.status_code = status
+    response.headers.extend([*headers, ("Retry-After", "1")] if status in (429, 503) else headers)
+    return response
+
+
+def _complete(spec: Any) -> Any:
+    """Adds what APIFlask cannot say: forms beside JSON, tokens, and the errors that any route can give."""
+    spec.setdefault("components", {})["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    spec["security"] = [{}, {"token": []}]
+    for operation in (operation for path in spec["paths"].values() for operation in path.values()):
+        if form := operation.pop("x-multipart", None):
+            operation.setdefault("requestBody", {"required": True, "content": {}})["content"]["multipart/form-data"] = (
+                form
+            )
+        failure = {"description": "What went wrong", "content": {"application/json": {"schema": ERROR_SCHEMA}}}
+        operation["responses"]["default"] = failure
+    return spec

@@ -1,0 +1,105 @@
+"""The search route."""
+
+from typing import Annotated, Any, Literal
+
+from apiflask import APIBlueprint
+from flask import Response, jsonify, request
+from pydantic import AliasChoices, BaseModel, Field
+
+from indexer.errors import BadInput
+from search_api.http.context import context, heavy, service
+from search_api.http.jobs import ACCEPTED, accepted
+from search_api.http.models import FILE, Body, BoxField, Id, Rle, multipart, uploaded_file
+from search_api.originals import from_bytes
+from search_api.regions import Box, read_mask
+from search_api.retrieval.examples import Example
+from search_api.retrieval.hits import Hit
+from search_api.retrieval.modes import DEFAULT_MODE, parse_mode
+from search_api.retrieval.question import MAX_EXAMPLES, Conditions, Group, Question
+
+blueprint = APIBlueprint("search", __name__, url_prefix="/api")
+
+Text = Annotated[str, Field(max_length=4096)]
+
+
+class ExampleBody(Body):
+    image: Id
+    box: BoxField | None = None
+    mask: Rle | Id | None = Field(None, description="COCO RLE, or the id of an uploaded mask image")
+
+    def open(self) -> Example:
+        original, box = service().original(self.image), Box(*self.box) if self.box else None
+        if isinstance(self.mask, Rle):
+            return Example(original, box, self.mask.decode())
+        return Example(original, box, None if self.mask is None else read_mask(service().uploaded(self.mask)))
+
+
+class FilterBody(Body):
+    source: Text | Annotated[list[Text], Field(max_length=1000)] | None = Field(None, description="One name or several")
+    path_prefix: Text | None = Field(None, validation_alias=AliasChoices("path_prefix", "path"))
+    kind: Literal["photo", "video"] | None = None
+    since: Text | None = Field(None, description="ISO 8601 day or moment, included")
+    until: Text | None = Field(None, description="ISO 8601 day or moment, included")
+
+    def conditions(self) -> Conditions:
+        sources = [self.source] if isinstance(self.source, str) else self.source or []
+        return Conditions(sources, self.path_prefix or "", self.kind or "", self.since or "", self.until or "")
+
+
+class SearchOptions(Body):
+    mode: Text = DEFAULT_MODE
+    top: int = 20
+    offset: int = 0
+    verified: bool = Field(False, description="Only hits that geometry confirms")
+    group: Group = "appearance"
+    filter: FilterBody | None = None
+
+
+class SearchBody(SearchOptions):
+    examples: Annotated[list[ExampleBody], Field(min_length=1, max_length=MAX_EXAMPLES)]
+
+
+class SearchResult(BaseModel):
+    hits: list[Hit]
+
+
+def _answer(options: SearchOptions, examples: list[Example]) -> Response:
+    mode, conditions = parse_mode(options.mode), (options.filter or FilterBody.model_validate({})).conditions()
+    question = Question(examples, options.top, options.offset, conditions, options.verified, options.group)
+    opened = service()
+    if not opened.consistently(mode.is_built, True):
+        title = f"Building what {options.mode} needs"
+        return accepted(context().jobs.submit(title, lambda job: opened.build(mode, job), shared=True))
+    return jsonify(hits=[hit.as_json() for hit in opened.search(mode, question)])
+
+
+FORM = multipart(
+    ["image"], image=FILE, mask=FILE, box={"type": "string"}, mode={"type": "string"}, top={"type": "integer"}
+)
+
+
+@blueprint.post("/search")
+@blueprint.input(SearchBody)
+@blueprint.output(SearchResult)
+@blueprint.doc(responses=ACCEPTED, extensions=FORM)
+@heavy
+def search(json_data: SearchBody) -> Any:
+    """Find the object that the examples show."""
+    return _answer(json_data, [example.open() for example in json_data.examples])
+
+
+@blueprint.before_request
+def _route_forms() -> Response | None:
+    """The same route takes a form, for one curl call."""
+    return _search_form() if request.endpoint == "search.search" and request.mimetype == "multipart/form-data" else None
+
+
+@heavy
+def _search_form() -> Response:
+    fields: dict[str, Any] = {name: value for name, value in request.form.items() if value}
+    if len(request.files.getlist("image")) > 1:
+        raise BadInput("a form takes one image: upload several to /api/images, and name them in JSON")
+    original, box = from_bytes(uploaded_file("image")), Box.parse(fields.pop("box")) if "box" in fields else None
+    mask = read_mask(uploaded_file("mask")) if "mask" in request.files else None
+    fields["filter"] = {name: fields.pop(name) for name in FilterBody.model_fields if name in fields}
+    return _answer(SearchOptions.model_validate(fields), [Example(original, box, mask)])

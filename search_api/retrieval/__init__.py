@@ -1,0 +1,1 @@
+"""Retrieval: examples in, hits out. `modes.MODES` lists the methods."""

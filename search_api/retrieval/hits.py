@@ -1,0 +1,146 @@
+"""From scored frames to hits: one for each photograph, shot, or separate appearance in a shot."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from indexer.store.records import encoded, readable
+from indexer.store.table import FrameTable
+from search_api.retrieval.mode import Evidence
+from search_api.retrieval.question import Group
+
+ABSENCE = 3.0  # seconds without the object that separate two appearances
+LONG_SHOT = 20.0  # seconds; in a longer shot even a single appearance gets its own start and end
+FADED = 0.5  # a frame still shows the object while it scores this share of the shot's best
+
+
+@dataclass(frozen=True)
+class Hit:
+    frame: str
+    source: str
+    path: str
+    score: float
+    verified: bool
+    box: list[float] | None  # x, y, width, height in pixels of the original
+    time: float | None
+    start: float | None
+    end: float | None
+    date: str
+    thumbnail: str
+    kind: str
+    width: int  # of the original
+    height: int
+    document: str  # its name in run and judgement files
+    more: list["Hit"] = field(default_factory=list)  # when grouped by video: its other hits, best first
+
+    def as_json(self) -> dict[str, Any]:
+        return vars(self) | {"more": [hit.as_json() for hit in self.more]}
+
+
+class Found(NamedTuple):
+    """A hit before it is spelled out."""
+
+    score: float
+    row: int  # its best frame
+    verified: bool
+    box: np.ndarray  # as in `Evidence`
+    span: tuple[float, float] | None  # None for a photograph
+    more: tuple["Found", ...] = ()
+
+
+def find(table: FrameTable, rows: np.ndarray, evidence: Evidence, group: Group, summed: bool) -> list[Found]:
+    """Best first. `rows` ascend."""
+    scores, verified = evidence.scores.tolist(), evidence.verified.tolist()
+    found: list[Found] = []
+    shots: dict[tuple[int, tuple[float, float]], list[int]] = defaultdict(list)
+    for place, (row, owner) in enumerate(zip(rows.tolist(), table.owners[rows].tolist(), strict=True)):
+        content = table.entries[owner][1]
+        if content.fps is None:
+            found.append(Found(scores[place], row, verified[place], evidence.boxes[place], None))
+        else:
+            shots[owner, content.shot(table.time(row))].append(place)
+    for (_, shot), places in shots.items():
+        parts = _appearances(table, rows, evidence, places, shot) if group != "shot" else [(places, shot)]
+        for members, span in parts:
+            best = max(members, key=lambda place: (verified[place], scores[place]))
+            score = (sum if summed else max)(scores[place] for place in members)
+            found.append(Found(score, int(rows[best]), verified[best], evidence.boxes[best], span))
+    return sorted(found, key=lambda each: -each.score)
+
+
+def by_video(table: FrameTable, found: list[Found], summed: bool) -> list[Found]:
+    files: dict[int, list[Found]] = defaultdict(list)
+    for each in found:
+        files[table.owners[each.row]].append(each)
+    grouped = [first._replace(more=tuple(rest)) for first, *rest in files.values()]
+    if summed:
+        grouped = [each._replace(score=each.score + sum(other.score for other in each.more)) for each in grouped]
+    return sorted(grouped, key=lambda each: -each.score) if summed else grouped
+
+
+def _appearances(
+    table: FrameTable, rows: np.ndarray, evidence: Evidence, places: list[int], shot: tuple[float, float]
+) -> list[tuple[list[int], tuple[float, float]]]:
+    """The stretches of a shot in which the object is seen, each with its frames' places; or else the whole shot."""
+    scores, verified = evidence.scores[places], evidence.verified[places]
+    is_long = shot[1] - shot[0] > LONG_SHOT
+    if scores.max() <= 0 or not (verified.any() or is_long):
+        return [(places, shot)]
+    present = verified | (scores >= FADED * scores.max())
+
+    def stretches() -> Iterator[tuple[list[int], tuple[float, float]]]:
+        members: list[int] = []
+        start = end = 0.0
+        for place in np.array(places)[present].tolist():
+            row = rows[place]
+            if members and table.time(row) - end >= ABSENCE:
+                yield members, (start, end)
+                members = []
+            start = start if members else table.time(row)
+            later = table.content(row).times[table.ordinals[row] + 1 : table.ordinals[row] + 2]
+            end = min([shot[1], *later])  # a frame stands for all the time until the next one
+            members.append(place)
+        yield members, (start, end)
+
+    parts = list(stretches())
+    return parts if len(parts) > 1 or is_long else [(places, shot)]
+
+
+def document(table: FrameTable, row: int, whole_file: bool = False) -> str:
+    file, content = table.file(row), table.content(row)
+    name = encoded(f"{table.sources[file.source].name}/{file.path}" if table.several_sources else file.path)
+    return (
+        name if whole_file or content.fps is None else "{}#t={:.3f},{:.3f}".format(name, *content.shot(table.time(row)))
+    )
+
+
+def spell_out(table: FrameTable, found: Found) -> Hit:
+    file, content, frame = table.file(found.row), table.content(found.row), table.frame(found.row)
+    size = (content.width, content.height) * 2
+    box = (
+        None
+        if np.isnan(found.box[0])
+        else [round(value * side, 1) for value, side in zip(found.box.tolist(), size, strict=True)]
+    )
+    start, end = found.span or (None, None)
+    return Hit(
+        frame=frame,
+        source=table.sources[file.source].name,
+        path=readable(file.path),
+        score=round(found.score, 6),
+        verified=found.verified,
+        box=box,
+        time=table.time(found.row) if found.span else None,
+        start=start,
+        end=end,
+        date=file.date.isoformat(),
+        thumbnail=f"/api/frames/{frame}/thumbnail",
+        kind=content.kind,
+        width=content.width,
+        height=content.height,
+        document=document(table, found.row),
+        more=[spell_out(table, other) for other in found.more],
+    )

@@ -1,0 +1,86 @@
+"""A query by local features: tokens for the engine, and probes for the payloads that come back."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from indexer.engines.base import Filter
+from indexer.features.sift import Keypoints, root_sift
+from indexer.parallel import each, slices
+from indexer.vocabulary.generation import PAYLOAD, TOKENS, Lexicon
+from indexer.vocabulary.payload import ANGLE_STEPS, scale_steps, turn_steps
+from search_api.retrieval import matching
+from search_api.retrieval.matching import AFFINE, AGREEING_WEIGHT, ALL_WEIGHT, INLIER_WEIGHT, INLIERS, KEYPOINTS, Probes
+from search_api.retrieval.mode import Evidence
+from search_api.retrieval.snapshot import Pool, Snapshot
+
+PROBES = 3  # prototypes that a keypoint tries
+CHOICES = 4  # tokens that a keypoint may take
+MAX_TOKENS = 1000  # fits one Elasticsearch query
+LOOSE_SHARE = 0.1  # how much pairs count that geometry does not confirm
+# A match is placed from this many inliers of this weight. Chance gives a few heavy inliers or many light ones, so to be
+# verified it must have more weight, and a high product of the two.
+PLACED_INLIERS, PLACED_WEIGHT = 6, 1.0
+VERIFIED_WEIGHT, VERIFIED_PRODUCT = 2.5, 36.0
+
+
+@dataclass(frozen=True)
+class LocalQuery:
+    snapshot: Snapshot
+    tokens: np.ndarray
+    probes: Probes
+    size: tuple[int, int]  # of the object, in the pixels of the probes
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, keypoints: Keypoints) -> "LocalQuery":
+        return cls(snapshot, *quantise(snapshot.generation.lexicon, keypoints), (keypoints.width, keypoints.height))
+
+    def candidates(self, depth: int, where: Filter) -> np.ndarray:
+        weights = self.snapshot.generation.lexicon.idf[self.tokens] ** 2
+        return self.snapshot.index.top_by_tokens(TOKENS, self.tokens, weights, depth, where).keys
+
+    def score(self, pool: Pool) -> Evidence:
+        results = matching.match(self.probes, pool.fetch(PAYLOAD), len(pool))
+        usual = self.snapshot.generation.lexicon.usual_keypoints
+        loose = results[:, ALL_WEIGHT] * np.sqrt(usual / np.maximum(results[:, KEYPOINTS], usual / 4))
+        inliers, weight = results[:, INLIERS], results[:, INLIER_WEIGHT]
+        placed = (inliers >= PLACED_INLIERS) & (weight >= PLACED_WEIGHT)
+        verified = placed & (weight >= VERIFIED_WEIGHT) & (inliers * weight >= VERIFIED_PRODUCT)
+        boxes = np.where(placed[:, None], self._boxes(results[:, AFFINE:].reshape(-1, 2, 3)), np.nan)
+        return Evidence(results[:, AGREEING_WEIGHT] + weight + LOOSE_SHARE * loose, verified, boxes)
+
+    def _boxes(self, affines: np.ndarray) -> np.ndarray:
+        """Around the object's corners as each map places them, within the frame."""
+        width, height = self.size
+        corners = affines @ np.array([[0, width, 0, width], [0, 0, height, height], [1, 1, 1, 1]])
+        low, high = corners.min(axis=2).clip(0, 1), corners.max(axis=2).clip(0, 1)
+        return np.hstack([low, high - low])
+
+
+def quantise(lexicon: Lexicon, keypoints: Keypoints) -> tuple[np.ndarray, Probes]:
+    """The tokens are the first choices of the largest keypoints first, then their second choices, and so on."""
+    vocabulary = lexicon.vocabulary
+    keypoints = keypoints.select(np.argsort(-keypoints.geometry[:, 2], kind="stable"))
+    choices = min(CHOICES, math.ceil(MAX_TOKENS / max(1, len(keypoints))))
+
+    def assign(part: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        roots = root_sift(keypoints.descriptors[part])
+        prototypes = vocabulary.nearest(roots, PROBES)
+        wanted = max(0, MAX_TOKENS * 5 // 4 - part.start)  # with some to spare, since tokens repeat
+        tokens = vocabulary.tokens(roots[:wanted], prototypes[:wanted, :choices].copy(), choices)
+        return prototypes, vocabulary.signatures(roots, prototypes), tokens
+
+    parts = each(assign, slices(len(keypoints), 256) or [slice(0, 0)])
+    prototypes, signatures, tokens = (np.concatenate(columns) for columns in zip(*parts, strict=True))
+    ranked, order = tokens.T.ravel(), np.argsort(prototypes.ravel(), kind="stable")
+    probes = Probes(
+        np.searchsorted(prototypes.ravel()[order], np.arange(len(vocabulary.prototypes) + 1)),
+        signatures.reshape(-1, 2)[order],
+        (order // prototypes.shape[1]).astype(np.int32),
+        lexicon.rarity,
+        np.ascontiguousarray(keypoints.geometry[:, :2]),
+        np.column_stack([scale_steps(keypoints), turn_steps(keypoints.geometry[:, 3], ANGLE_STEPS)]).astype(np.int32),
+        math.hypot(keypoints.width, keypoints.height),
+    )
+    return ranked[np.sort(np.unique(ranked, return_index=True)[1])[:MAX_TOKENS]], probes

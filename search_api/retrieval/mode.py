@@ -1,0 +1,72 @@
+"""What a retrieval mode is."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Protocol
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from indexer.engines.base import Filter
+from indexer.parallel import cores, each
+from indexer.progress import Progress
+from search_api.retrieval.examples import Example
+from search_api.retrieval.snapshot import Pool, Snapshot
+
+Pooling = Literal["max", "sum"]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a query makes of some frames."""
+
+    scores: np.ndarray  # (frames,)
+    verified: np.ndarray  # (frames,) bool: geometry confirms the match
+    boxes: np.ndarray  # (frames, 4): x, y, width and height as fractions of the frame, or NaN
+
+    @classmethod
+    def of_scores(cls, scores: np.ndarray) -> "Evidence":
+        return cls(scores, np.zeros(len(scores), bool), np.full((len(scores), 4), np.nan))
+
+    def select(self, which: np.ndarray | slice) -> "Evidence":
+        return Evidence(self.scores[which], self.verified[which], self.boxes[which])
+
+
+class Query(Protocol):
+    """One example, with its features extracted."""
+
+    def candidates(self, depth: int, where: Filter) -> np.ndarray:
+        """The keys of the frames worth scoring: about `depth` or more, if there are that many."""
+
+    def score(self, pool: Pool) -> Evidence: ...
+
+
+class Mode(BaseModel):
+    """A method, whose fields are its settings."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    batch: ClassVar[int] = 16  # topics of a run that are prepared together
+
+    masked: bool = True  # false searches for the whole of each example, whatever its box or mask
+    pooling: Pooling = "max"  # over examples
+    frames: Pooling = "max"  # over the frames of a shot or video
+
+    def is_built(self, snapshot: Snapshot) -> bool:
+        """Whether what the mode needs beyond the default index is there and up to date."""
+        return True
+
+    def build(self, snapshot: Snapshot, progress: Progress) -> None: ...
+
+    def query(self, snapshot: Snapshot, example: Example, threads: int) -> Query:
+        raise NotImplementedError
+
+    def queries(self, snapshot: Snapshot, examples: Sequence[Example]) -> list[Query]:
+        return each(lambda example: self.query(snapshot, example, max(1, cores() // len(examples))), examples)
+
+
+def pooled(evidence: Sequence[Evidence], pooling: Pooling) -> Evidence:
+    """One verdict from each example's. The box is that of the best example, a verified one if there is one."""
+    scores, verified = np.stack([each.scores for each in evidence]), np.stack([each.verified for each in evidence])
+    best = np.where(verified | ~verified.any(axis=0), scores, -np.inf).argmax(axis=0)
+    boxes = np.stack([each.boxes for each in evidence])[best, np.arange(len(best))]
+    return Evidence(scores.max(axis=0) if pooling == "max" else scores.sum(axis=0), verified.any(axis=0), boxes)

@@ -1,0 +1,83 @@
+"""A query by network vectors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from indexer.engines.base import Filter
+from indexer.engines.products import best_products
+from indexer.features.vectors import PATCHES, REGIONS, Vectors, pool_regions, unit
+from indexer.vocabulary.generation import REGION, WHOLE
+from indexer.vocabulary.whitening import BYTE_SCALE, as_bytes
+from search_api.retrieval.mode import Evidence
+from search_api.retrieval.snapshot import Pool, Snapshot
+
+SCALES = (PATCHES, PATCHES // 4)  # the object seen as large as a whole frame, and as large as a region of one
+WHOLE_SPREAD, REGION_SPREAD = 0.15, 0.075  # the usual standard deviations of the two cosines over a collection
+EXPANDERS, EXPANDER_POWER = 10, 3  # the best frames that expand a query, each weighted by this power of its score
+
+
+def embed(pixels: np.ndarray, scales: Sequence[int], threads: int) -> list[Vectors]:
+    from indexer.features.dinov2 import network, on_grid  # `bow` does without torch
+
+    tokens = network()([on_grid(pixels, patches) for patches in scales], threads)
+    return [Vectors(seen.whole, pool_regions(seen.patches)) for seen in tokens]
+
+
+def similarities(pool: Pool, field: str, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(frames, queries): the best cosine of each unit query with a frame's vectors, and which vector gave it."""
+    cosines, which = np.zeros((len(pool), len(queries))), np.zeros((len(pool), len(queries)), np.int64)
+    for blobs in pool.fetch(field):
+        products, which[blobs.places] = best_products(blobs, as_bytes(queries))
+        cosines[blobs.places] = products / BYTE_SCALE**2
+    return cosines, which
+
+
+def stored_vectors(pool: Pool, field: str, places: np.ndarray) -> np.ndarray:
+    """(places, vectors a frame, d) float32."""
+    shape = pool.snapshot.generation.schema.vectors[field]
+    vectors, slots = np.zeros((len(places), *shape), np.float32), np.full(len(pool), -1)
+    slots[places] = range(len(places))
+    for blobs in pool.fetch(field):
+        wanted = blobs.part(slots[blobs.places] >= 0)
+        values = wanted.data.view(np.int8)[wanted.starts[:, None] + np.arange(np.prod(shape))]
+        vectors[slots[wanted.places]] = values.reshape(-1, *shape)
+    return vectors / BYTE_SCALE
+
+
+@dataclass(frozen=True)
+class NetworkQuery:
+    snapshot: Snapshot
+    whole: np.ndarray  # (d,) unit: the class token, averaged over the scales
+    regions: np.ndarray  # (1 + scales, e) unit and whitened: the mean patch, first averaged and then at each scale
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, seen: Sequence[Vectors]) -> "NetworkQuery":
+        whole = unit(np.stack([each.whole for each in seen])).mean(axis=0)
+        regions = snapshot.generation.whitening(np.stack([each.regions[0] for each in seen]))
+        return cls(snapshot, unit(whole), np.vstack([unit(regions.mean(axis=0)), regions]))
+
+    def candidates(self, depth: int, where: Filter) -> np.ndarray:
+        by_whole = self.snapshot.index.top_by_vector(WHOLE, as_bytes(self.whole), depth, where)
+        by_region = self.snapshot.index.top_by_vector(REGION, as_bytes(self.regions[0]), depth, where)
+        return np.union1d(by_whole.keys, by_region.keys)
+
+    def score(self, pool: Pool, prior: np.ndarray | float = 0.0, expansion: float = 1.0) -> Evidence:
+        """Standard scores of the global and the best region's cosine, added to `prior`.
+
+        Then the best frames' matching regions are averaged into a second query, which counts `expansion` times. It
+        shows the object as the collection does, among clutter, and so finds what the clean example misses.
+        """
+        whole = similarities(pool, WHOLE, self.whole[None])[0][:, 0]
+        cosines, which = similarities(pool, REGION, self.regions)
+        regions = cosines[:, 0] + cosines[:, 1:].max(axis=1)
+        scores = prior + pool.standard(whole, WHOLE_SPREAD) + pool.standard(regions / 2, REGION_SPREAD)
+        best = np.argsort(-scores[: pool.listed], kind="stable")[:EXPANDERS]
+        if expansion and scores[best[0]] > 0:
+            shown = stored_vectors(pool, REGION, best)[np.arange(len(best)), which[best, 0]]
+            expanded = unit(scores[best].clip(0) ** EXPANDER_POWER @ shown)
+            scores = scores + expansion * pool.standard(
+                similarities(pool, REGION, expanded[None])[0][:, 0], REGION_SPREAD
+            )
+        return Evidence(scores, np.zeros(len(pool), bool), REGIONS[which[:, 0]])

@@ -1,0 +1,68 @@
+"""What a search is asked, and its limits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, time
+from typing import Literal
+
+from indexer.engines.base import MAX_RESULTS, Filter
+from indexer.errors import BadInput, TooLarge
+from indexer.store.catalog import Source, source_named
+from indexer.store.records import EPOCH, encoded
+from search_api.retrieval.examples import Example
+
+MAX_EXAMPLES = 32
+KINDS = ("photo", "video")
+
+Group = Literal["appearance", "shot", "video"]
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """A filter in the user's terms."""
+
+    sources: Sequence[str] = ()  # names
+    path_prefix: str = ""
+    kind: str = ""
+    since: str = ""  # ISO 8601. Both ends are included, and a day without a time is all of that day
+    until: str = ""
+
+    def resolve(self, sources: Sequence[Source]) -> Filter:
+        if self.kind and self.kind not in KINDS:
+            raise BadInput(f"a kind is {' or '.join(KINDS)}, not {self.kind!r}")
+        since, until = _seconds(self.since, time.min), _seconds(self.until, time.max)
+        if since is not None and until is not None and since > until:
+            raise BadInput(f"no date is both since {self.since} and until {self.until}")
+        ids = tuple(source_named(sources, name).id for name in self.sources)
+        return Filter(ids, encoded(self.path_prefix), self.kind, since, until)
+
+
+def _seconds(text: str, default: time) -> int | None:
+    if not text:
+        return None
+    try:
+        moment = (
+            datetime.combine(date.fromisoformat(text), default) if len(text) <= 10 else datetime.fromisoformat(text)
+        )
+    except ValueError:
+        raise BadInput(f"a date is written 2024-12-31 or 2024-12-31T18:30:00, not {text!r}") from None
+    since_epoch = moment.replace(tzinfo=None, microsecond=0) - EPOCH
+    return int(since_epoch.total_seconds() - (offset.total_seconds() if (offset := moment.utcoffset()) else 0))
+
+
+@dataclass(frozen=True)
+class Question:
+    examples: Sequence[Example]
+    top: int = 20
+    offset: int = 0  # hits to pass over, for paging
+    conditions: Conditions = field(default_factory=Conditions)
+    verified_only: bool = False
+    group: Group = "appearance"
+
+    def __post_init__(self) -> None:
+        if not self.examples:
+            raise BadInput("a search needs at least one example")
+        if len(self.examples) > MAX_EXAMPLES:
+            raise TooLarge(f"a search takes at most {MAX_EXAMPLES} examples, not {len(self.examples)}")
+        if self.top < 1 or self.offset < 0 or self.top + self.offset > MAX_RESULTS:
+            raise BadInput(f"top is at least 1 and offset at least 0, and together they are at most {MAX_RESULTS:,}")

@@ -1,0 +1,128 @@
+import json
+import os
+import shutil
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import settings
+from PIL import ExifTags, Image
+from typer.testing import CliRunner
+
+import cli
+from scripts import elasticsearch_server
+from search_api.http.access import Access
+from search_api.http.app import create_app
+from search_api.service import Service
+from tests.helpers import film, pan, photo, save
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_sessionfinish(session):
+    """In CI a skipped test is a failure."""
+    if os.environ.get("CI") and session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session")
+def resight():
+    """Runs the command in this process and checks its exit status."""
+
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(cli.app, [str(argument) for argument in arguments], catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def search(resight):
+    return lambda *arguments: json.loads(resight("search", *arguments, "--json").stdout)["hits"]
+
+
+@pytest.fixture(scope="session")
+def elasticsearch():
+    with elasticsearch_server.running() as url:
+        yield url
+
+
+@pytest.fixture(scope="session", params=["embedded", "elasticsearch"])
+def engine(request):
+    """What `--engine` takes."""
+    return "embedded" if request.param == "embedded" else request.getfixturevalue("elasticsearch")
+
+
+@pytest.fixture(scope="session")
+def media(tmp_path_factory):
+    """Two sources: `photos`, and `films` with one film of three shots, of 2 s each."""
+    root = tmp_path_factory.mktemp("media")
+    for path in (
+        "people/astronaut",
+        "people/camera",
+        "things/coffee",
+        "things/coins",
+        "motorcycle_left",
+        "brick",
+        "ihc",
+    ):
+        save(root / "photos" / f"{path}.png", photo(path.rpartition("/")[2]))
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = "2015:06:01 18:30:00"
+    save(root / "photos" / "things" / "motor bike.jpg", photo("motorcycle_right"), exif=exif, quality=92)
+    film(root / "films" / "three.mp4", pan("chelsea", 20) + pan("page", 20) + pan("hubble_deep_field", 20))
+    for path in root.rglob("*.*"):
+        os.utime(path, (0, datetime(2020, 3, 4, 5, 6, 7, tzinfo=UTC).timestamp()))
+    return root
+
+
+@pytest.fixture(scope="session")
+def embedded_collection(resight, media, tmp_path_factory):
+    """Shared: do not change it. `copied` gives one that may be changed."""
+    folder = tmp_path_factory.mktemp("embedded") / "collection"
+    resight("index", media / "photos", media / "films", "-c", folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def copy_collection(resight, embedded_collection, tmp_path_factory):
+    def copy(engine="embedded"):
+        folder = shutil.copytree(embedded_collection, tmp_path_factory.mktemp("copy") / "collection")
+        settings = json.loads((folder / "collection.json").read_text())
+        (folder / "collection.json").write_text(json.dumps(settings | {"id": os.urandom(6).hex()}))
+        if engine != "embedded":
+            resight("index", media_root(folder), "-c", folder, "--engine", engine)
+        return folder
+
+    def media_root(folder):
+        return next(iter(Service(folder).table().sources.values())).root
+
+    return copy
+
+
+@pytest.fixture(scope="session")
+def collection(engine, copy_collection):
+    """Shared, on each engine in turn."""
+    return copy_collection(engine)
+
+
+@pytest.fixture
+def copied(engine, copy_collection):
+    return copy_collection(engine)
+
+
+@pytest.fixture(scope="session")
+def make_client():
+    def make(folder, access=None):
+        app = create_app(Service(folder), access or Access())
+        app.extensions["resight"].warm.set()
+        return app.test_client()
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def client(make_client, copy_collection):
+    """On the embedded engine."""
+    return make_client(copy_collection())

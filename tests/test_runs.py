@@ -1,0 +1,75 @@
+import pytest
+
+from indexer.errors import BadInput
+from search_api.evaluation.topics import read_topics
+from search_api.regions import Box
+from tests.helpers import photo, save
+
+CLEAN = "topic,image,x,y,width,height\ncup,q/a.png,10,20.5,30,40\ncup,q/a.png,,,,\nwall,q/a.png,,,,\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    save(tmp_path / "q" / "a.png", photo("coffee"))
+
+    def read(text, encoding="utf-8"):
+        (tmp_path / "topics.csv").write_bytes(text.encode(encoding))
+        return [
+            (topic.id, [example.box for example in topic.examples()]) for topic in read_topics(tmp_path / "topics.csv")
+        ]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", ";").replace("20.5", "20,5"),
+        CLEAN.replace(",", "\t").replace("q/", "q\\"),
+        CLEAN.replace(",", ", ").replace("topic", "Topic").replace("width", "WIDTH"),
+        "Topics, spring\n,,,,,\n" + CLEAN.replace("\nwall", "\n,,,,,\n\nwall"),
+        'Image,Box,Topic,Notes\nq/a.png,"10,20.5,30,40",cup,"two\nlines"\nq/a.png,,cup\nq/a.png,,wall,\n',
+    ],
+)
+def test_topics_as_people_save_them(read, text):
+    assert read(text) == [("cup", [Box(10, 20.5, 30, 40), None]), ("wall", [None])]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("new,q/b.png,,,,", "line 5: .*b.png: No such file"),
+        ("new,q/a.png,1,2,,", "line 5: a box needs"),
+        ("new,q/a.png,1,2,wide,4", "line 5: width is 'wide'"),
+        ('new,q/a.png,"1,200",2,3,4', "line 5: .*ambiguous"),
+        ("new,q/a.png,1,5,2,3,4", "line 5: 7 cells"),
+        ("new,q/a.png,900,2,3,4", "line 5: .*outside"),
+        (",q/a.png,,,,", "line 5: the topic or the image is empty"),
+    ],
+)
+def test_a_bad_row_is_named_by_line(read, row, cause):
+    with pytest.raises(BadInput, match=cause):
+        read(CLEAN + row)
+
+
+def test_files_that_are_not_topics(read):
+    with pytest.raises(BadInput, match="not UTF-8"):
+        read(CLEAN, "utf-16")
+    with pytest.raises(BadInput, match="header"):
+        read("cup,q/a.png\n")
+
+
+def test_a_run_names_documents_as_promised(resight, collection, media, tmp_path):
+    save(tmp_path / "cat.png", photo("chelsea"))
+    (tmp_path / "t.csv").write_text(f"topic,image\nthe cat,cat.png\nbike,{media}/photos/things/motor bike.jpg\n")
+    resight("run", tmp_path / "t.csv", "-c", collection, "-o", tmp_path / "out" / "run.txt")
+    lines = [line.split(" ") for line in (tmp_path / "out" / "run.txt").read_text().splitlines()]
+    assert [line[:4] + line[5:] for line in lines if line[3] == "1"] == [
+        ["the%20cat", "Q0", "films/three.mp4#t=0.000,2.000", "1", "hybrid"],
+        ["bike", "Q0", "photos/things/motor%20bike.jpg", "1", "hybrid"],
+    ]
+    scores = [float(line[4]) for line in lines if line[0] == "bike"]
+    assert len(scores) == 11 and scores == sorted(set(scores), reverse=True)
