@@ -1,0 +1,5 @@
+"""Routes of the web page."""
+
+from apiflask import APIBlueprint
+
+blueprint = APIBlueprint("page", __name__)
