@@ -61,7 +61,7 @@ def decode(
 
 def stability(logits: np.ndarray) -> np.ndarray:
     """For each of (masks, rows, columns) logits, how little the mask changes when its threshold moves by 1."""
-    return np.array([np.count_nonzero(plane > 1) / max(1, np.count_nonzero(plane > -1)) for plane in logits])
+    return np.array([np.count_nonzero(plane > 1) / (np.count_nonzero(plane > -1) or 1) for plane in logits])
 
 
 def sam_candidates(image: Embedding) -> Candidates:

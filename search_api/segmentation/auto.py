@@ -13,9 +13,9 @@ from search_api.segmentation.prepared import Prepared
 from search_api.segmentation.prompts import Prompt
 from search_api.segmentation.runs import signed
 
-# The weights of the cues for the first mask and for later ones, from `python -m benchmarks.segmentation.fit` on COCO.
-FIRST = {"quality": 2.9, "stability": 2.6, "area": 1.7, "fit": 2.6, "single": 0.3}
-LATER = {"quality": 1.5, "stability": 6.5, "area": 1.8, "fit": 3.0, "single": 1.5}
+# The weights of the cues for the first mask and for later ones, by `benchmarks.segmentation.fit` on 80 COCO objects.
+FIRST = {"quality": 1.9, "stability": 2.96, "area": 1.57, "fit": 3.06, "single": 0.56}
+LATER = {"quality": 3.51, "stability": 5.49, "area": 2.76, "fit": 3.89, "single": 1.15}
 JUDGED_SIDE = 160  # longer side of the grid on which the masks are compared
 TOLD = 6  # SAM hears this many clicks, so that each costs the same. The mask that is fed back carries the others
 DENT = 2.0  # spread, in cells of the logits, of the correction at a click that the mask disagrees with
@@ -60,7 +60,7 @@ def _told(prompt: Prompt, shown: np.ndarray | None) -> np.ndarray:
     if len(prompt.clicks) <= TOLD:
         return np.arange(len(prompt.clicks))
     sureness = -np.arange(len(prompt.clicks), dtype=float) if shown is None else _agreement(shown, prompt)
-    sureness[[prompt.labels.argmax(), -1]] = -np.inf
+    sureness[prompt.labels.argmax()] = sureness[-1] = -np.inf
     return np.sort(np.argsort(sureness, kind="stable")[:TOLD])
 
 

@@ -49,7 +49,7 @@ def _step(candidates: Candidates, prompt: Prompt, before: Belief | None) -> Beli
     judged = np.flatnonzero(holding & (members[:, clicked[-1]] == labels[-1]))
     if len(judged := judged[np.argsort(-scores[judged], kind="stable")[:JUDGED]]):
         size = fitted(prompt.width * JUDGED_SIDE, prompt.height * JUDGED_SIDE, JUDGED_SIDE)
-        grid = cv2.resize(candidates.regions, size, interpolation=cv2.INTER_NEAREST_EXACT)
+        grid = cv2.resize(candidates.regions, size, interpolation=cv2.INTER_NEAREST_EXACT).astype(int)
         scores[judged] += CENTRAL * centrality(members[judged].take(grid, axis=1), before.chosen[grid], prompt)
     likeliest = members[np.lexsort((-scores, ~holding))[0]]
     extent = _patched(likeliest, replace(candidates, scores=scores), before.chosen, clicked, labels)

@@ -41,7 +41,7 @@ class Recent:
 
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
         with self._lock:
-            making, value = self._slots[key] = self._slots.pop(key, None) or (threading.Lock(), [])
+            making, value = self._slots[key] = self._slots.pop(key, (threading.Lock(), []))
             if len(self._slots) > self.capacity:
                 self._slots.popitem(last=False)
         with making:

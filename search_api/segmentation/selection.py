@@ -32,7 +32,7 @@ def best_masks(members: np.ndarray, clicked: np.ndarray, labels: np.ndarray) -> 
 
 def admissible(members: np.ndarray, clicked: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """The thesis's M*: which candidates hold a foreground click and no background click."""
-    return members[:, clicked[labels]].any(axis=1) & ~members[:, clicked[~labels]].any(axis=1)
+    return np.logical_and(members[:, clicked[labels]].any(axis=1), ~members[:, clicked[~labels]].any(axis=1))
 
 
 def union_of_masks(members: np.ndarray, clicked: np.ndarray, labels: np.ndarray) -> np.ndarray:
