@@ -1,4 +1,4 @@
-"""The `resight` command: parse, call, print. Each command imports what it needs, so that the light ones start at once."""
+"""The `resight` command: parse, call, print. Each command imports what it needs, so light ones start at once."""
 
 import json
 import os
@@ -208,6 +208,8 @@ def status(collection: Folder = DEFAULT_FOLDER, as_json: AsJson = False) -> None
     print_table(
         ("source", *counts, "root"), [(s.name, *(getattr(s, c) for c in counts), s.root) for s in state.sources]
     )
+    for activity in state.indexing:
+        print(f"a writer is at work: {activity.step}, {activity.done / (activity.total or 1):.0%}")
     for file in state.skipped:
         print(plain(f"skipped {file.source}/{file.path}: {file.cause}"))
 

@@ -1,4 +1,4 @@
-"""The failures that Resight explains to its user. Each message is one line: the cause, then a remedy if there is one."""
+"""The failures that Resight explains to its user. A message is one line: the cause, then any remedy."""
 
 
 class ResightError(Exception):

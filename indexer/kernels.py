@@ -16,13 +16,17 @@ def kernel(function: F) -> F:
     return cast(F, njit(cache=True, nogil=True, fastmath=flags, error_model="numpy")(function))
 
 
-@intrinsic
+def _instruction(typed: Callable) -> Any:
+    return intrinsic(typed)  # which callers call without its first argument
+
+
+@_instruction
 def popcount(_: Any, word: Any) -> Any:
     """The number of set bits in a uint64."""
     return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
-@intrinsic
+@_instruction
 def multiply_add(_: Any, total: Any, first: Any, second: Any) -> Any:
     """`total + first * second` in 32 bits. numba would widen it to 64, which halves a vectorised loop's speed twice."""
 

@@ -31,7 +31,7 @@ def pool() -> ThreadPoolExecutor:
 
 
 def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """`function` of every item, in order. The caller works too, so a task may call this, and a busy pool delays nothing."""
+    """`function` of every item, in order. The caller works too, so tasks may nest and a busy pool stalls none."""
     helpers, items = pool(), list(items)
     if cores() == 1 or len(items) == 1:
         return [function(item) for item in items]

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from indexer.activity import Activity, activities
 from indexer.store.catalog import Catalog
 from indexer.store.collection import FORMAT, Collection
 from indexer.store.records import readable
@@ -34,6 +35,7 @@ class Status:
     frames: int
     sources: list[SourceStatus]
     skipped: list[Skipped]
+    indexing: list[Activity]  # one for each writer at work
 
 
 def status(collection: Collection, catalog: Catalog) -> Status:
@@ -55,5 +57,11 @@ def status(collection: Collection, catalog: Catalog) -> Status:
     ]
     published, frames = collection.published(), sum(source.frames for source in sources)
     return Status(
-        FORMAT, published.engine, not frames or published.catalog == catalog.version, frames, sources, skipped
+        FORMAT,
+        published.engine,
+        not frames or published.catalog == catalog.version,
+        frames,
+        sources,
+        skipped,
+        activities(collection),
     )

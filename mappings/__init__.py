@@ -1,4 +1,4 @@
-"""The Elasticsearch settings and mappings. `index.json` is what every index has; `fields.json` has each kind of field."""
+"""The Elasticsearch settings and mappings. `index.json` is what all indexes have; `fields.json` the kinds of field."""
 
 import json
 from importlib.resources import files

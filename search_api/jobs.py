@@ -1,4 +1,4 @@
-"""Work that takes too long for a request. Jobs run one at a time, and live in the memory of the server that took them."""
+"""Work that takes too long for a request. Jobs run one at a time, in the memory of the server that took them."""
 
 import logging
 import queue
@@ -53,17 +53,19 @@ class Jobs:
     def submit(self, title: str, work: Callable[[Job], Any], shared: bool = False) -> Job:
         """A `shared` job is not started again while one of the same title is under way."""
         with self._lock:
-            active = [job for job in self._jobs.values() if job.state in ("queued", "running")]
-            if shared and (same := [job for job in active if job.title == title]):
+            if shared and (same := [job for job in self._active() if job.title == title]):
                 return same[0]
-            if len(active) >= MAX_QUEUED:
-                raise Busy(f"{MAX_QUEUED} jobs are waiting already: try again when one is done")
+            self.check_room()
             job = Job(title, work)
             self._jobs = dict([*self._jobs.items(), (job.id, job)][-KEPT:])
             self._queue.put(job)
             if not self._runner.is_alive():
                 self._runner.start()
         return job
+
+    def check_room(self) -> None:
+        if len(self._active()) >= MAX_QUEUED:
+            raise Busy(f"{MAX_QUEUED} jobs are waiting already: try again when one is done")
 
     def get(self, name: str) -> Job:
         if name not in self._jobs:
@@ -72,6 +74,9 @@ class Jobs:
 
     def recent(self) -> list[Job]:
         return list(self._jobs.values())[::-1]
+
+    def _active(self) -> list[Job]:
+        return [job for job in self._jobs.values() if job.state in ("queued", "running")]
 
     def _run(self) -> None:
         while True:

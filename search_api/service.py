@@ -22,12 +22,13 @@ from indexer.store.files import ID_LENGTH, write_atomic
 from indexer.store.records import FRAME_ID, Content, File, readable
 from indexer.store.table import FrameTable
 from search_api.originals import Original, from_bytes, from_file
+from search_api.ranking import Ranking
 from search_api.retrieval.examples import Example
+from search_api.retrieval.explanation import Explanation, explain
 from search_api.retrieval.hits import Hit, spell_out
 from search_api.retrieval.mode import Mode
 from search_api.retrieval.modes import DEFAULT_MODE, parse_mode
 from search_api.retrieval.question import Question
-from search_api.retrieval.ranking import rank
 from search_api.retrieval.snapshot import Snapshot
 
 T = TypeVar("T")
@@ -78,8 +79,11 @@ class Service:
 
     def search_all(self, mode: Mode, questions: Sequence[Question], progress: Progress = SILENT) -> list[list[Hit]]:
         """Builds what the mode needs first, if that is not there."""
-        for question in questions:  # a wrong filter is refused before any work
+        for question in questions:  # what is wrong is refused before any work
             question.conditions.resolve(list(self.table().sources.values()))
+            for frame in (*question.feedback.relevant, *question.feedback.not_relevant):
+                if not FRAME_ID.fullmatch(frame):
+                    raise BadInput(f"{frame[:80]!r} is not the id of a frame, so it cannot be judged")
 
         def job(snapshot: Snapshot) -> list[list[Hit]]:
             if not mode.is_built(snapshot):
@@ -87,14 +91,18 @@ class Service:
             examples = [e if mode.masked else Example(e.original) for question in questions for e in question.examples]
             queries = iter(mode.queries(snapshot, examples))
             asked = [([next(queries) for _ in question.examples], question) for question in questions]
-            pages = each(lambda pair: rank(snapshot, mode, *pair), asked)
+            pages = each(lambda pair: Ranking(snapshot, mode, *pair).page(), asked)
             return [[spell_out(snapshot.table, found) for found in page] for page in pages]
 
         return self.consistently(job, [[] for _ in questions])
 
+    def explain(self, example: Example, frame: str) -> Explanation:
+        content = self.indexed_frame(frame)
+        return self.consistently(lambda snapshot: explain(snapshot, example, frame, content), Explanation([], False))
+
     def build(self, mode: Mode, progress: Progress) -> None:
         """What the mode needs beyond the default index, if it is not there."""
-        self.consistently(lambda snapshot: mode.is_built(snapshot) or mode.build(snapshot, progress), None)
+        self.consistently(lambda snapshot: None if mode.is_built(snapshot) else mode.build(snapshot, progress), None)
 
     def warm(self) -> None:
         """Load the network, the kernels and the index, by searching once."""
@@ -137,6 +145,13 @@ class Service:
         if not parts or not copies or int(parts[2]) / 1000 > copies[0][1].end:
             raise NotFound(f"there is no frame with the id {name[:80]!r}")
         return [file for file, _ in copies], copies[0][1], int(parts[2]) / 1000
+
+    def indexed_frame(self, name: str) -> Content:
+        """For what needs a frame's stored features."""
+        self.frame(name)
+        if not len(rows := self.table().rows_of([name])):
+            raise NotFound(f"the frame {name} is not one that was indexed")
+        return self.table().content(rows[0])
 
     def locate(self, name: str) -> Path:
         """A frame's original. One that has changed since it was indexed is not the same file, and is never served."""

@@ -5,9 +5,9 @@ import pytest
 from PIL import Image
 
 from indexer.media.video import read_frame
+from search_api import ranking
 from search_api.originals import from_bytes
 from search_api.regions import Box
-from search_api.retrieval import ranking
 from search_api.retrieval.examples import Example, crop
 from tests.helpers import encoded, film, overlap, pasted, photo, save, turned_crop
 

@@ -1,4 +1,5 @@
 from fractions import Fraction
+from itertools import pairwise
 
 import av
 import numpy as np
@@ -30,11 +31,7 @@ def test_every_shot_is_found_and_sampled(tmp_path_factory, lengths, fps):
     content = decode(film(tmp_path_factory.mktemp("shots") / "film.mp4", frames, rate=20), fps)[1]
     starts = np.cumsum([0, *lengths])
     assert content.cuts == pytest.approx(starts[:-1] / 20) and content.end == pytest.approx(starts[-1] / 20)
-    due = [
-        frame / 20
-        for start, end in zip(starts, starts[1:], strict=False)
-        for frame in range(start, end, round(20 / fps))
-    ]
+    due = [frame / 20 for start, end in pairwise(starts) for frame in range(start, end, round(20 / fps))]
     assert content.times == pytest.approx(due)
 
 

@@ -63,6 +63,11 @@ class Filter:
     since: int | None = None  # both ends are included
     until: int | None = None
 
+    def admits(self, facts: Facts) -> bool:
+        named = (not self.sources or facts.source in self.sources) and self.kind in ("", facts.kind)
+        dated = (self.since is None or facts.date >= self.since) and (self.until is None or facts.date <= self.until)
+        return named and dated and facts.path.startswith(self.path_prefix)
+
 
 EVERYTHING = Filter()
 

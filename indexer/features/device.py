@@ -4,7 +4,7 @@ import torch
 
 
 def best_device() -> tuple[torch.device, torch.dtype]:
-    """CUDA when present. bfloat16 only where the processor has it: emulated, it is several times slower than float32."""
+    """CUDA when present. bfloat16 only where the processor has it: emulated, it is far slower than float32."""
     if torch.cuda.is_available():
         return torch.device("cuda"), torch.float16
     able = torch.cpu.get_capabilities()

@@ -27,6 +27,12 @@ class Keypoints:
     def select(self, which: np.ndarray) -> "Keypoints":
         return Keypoints(self.geometry[which], self.descriptors[which], self.width, self.height)
 
+    def within(self, x: float, y: float, width: float, height: float) -> "Keypoints":
+        """Those centred in a box, as if the image were cut to it."""
+        moved = self.geometry - np.array([x, y, 0, 0], np.float32)
+        inside = ((moved[:, :2] >= 0) & (moved[:, :2] <= (width, height))).all(axis=1)
+        return Keypoints(moved[inside], self.descriptors[inside], max(1, round(width)), max(1, round(height)))
+
     def to_arrays(self) -> dict[str, np.ndarray]:
         size = np.array([self.width, self.height], np.int32)
         return {"geometry": self.geometry.astype(np.float16), "descriptors": self.descriptors, "size": size}

@@ -44,6 +44,6 @@ def pool_regions(patches: np.ndarray) -> np.ndarray:
         edges = np.linspace(0, 1, count + 1).clip(start[:, None], (start + length)[:, None])
         return (np.diff(edges) / length[:, None]).astype(np.float32)
 
-    rows, columns, _ = patches.shape
-    weights = cover(*REGIONS.T[1::2], rows)[:, :, None] * cover(*REGIONS.T[::2], columns)[:, None, :]
+    (rows, columns, _), (x, y, width, height) = patches.shape, REGIONS.T
+    weights = cover(y, height, rows)[:, :, None] * cover(x, width, columns)[:, None, :]
     return weights.reshape(len(REGIONS), -1) @ patches.reshape(rows * columns, -1)

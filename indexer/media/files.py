@@ -36,13 +36,14 @@ def identify(path: Path) -> Iterator[Identity]:
 
 def decode(path: Path, identity: Identity, fps: float, threads: int) -> Iterator[Keyframe | Content]:
     """The file's keyframes, and last the record of them all."""
-    content = Content(identity.content, 0, 0, identity.taken and identity.taken.isoformat())
+    content = Content(identity.content, 0, 0, identity.taken.isoformat() if identity.taken else None)
     if not identity.is_video:
         picture = photos.read_photo(path, WORKING_SIZE)
         yield Keyframe(0.0, True, picture)
         yield replace(content, width=picture.width, height=picture.height)
         return
-    times, cuts = [], []
+    times: list[float] = []
+    cuts: list[float] = []
     with video.opened(path, threads) as film:
         for keyframe in keyframes(film, fps, WORKING_SIZE):
             if not times:

@@ -71,7 +71,7 @@ def with_cuts(frames: Iterator[tuple[float, VideoFrame]]) -> Iterator[tuple[floa
 def keyframes(video: Video, fps: float, longest: int) -> Iterator[Keyframe]:
     """The first frame of each shot, and then `fps` frames a second unless nothing in them has changed."""
     start = due = kept_at = 0.0
-    kept = np.zeros(0)
+    kept: np.ndarray = np.zeros(0)
     for time, frame, starts_shot in with_cuts(video.frames()):
         if starts_shot:
             start = time

@@ -53,7 +53,7 @@ class Video:
     def frames(self) -> Iterator[tuple[float, av.VideoFrame]]:
         """Every frame from here on with its time, which always grows."""
         last, shift = -self.gap, -self.origin
-        jumps = bool(self.container.format.flags & av.format.Flags.ts_discont.value)
+        jumps = bool(self.container.format.flags & av.format.Flags.ts_discont.value)  # type: ignore[operator]
         for frame in self._decoded():
             time = last + self.gap if frame.time is None else frame.time + shift
             if last >= 0 and jumps and not -1 < time - last < LONGEST_GAP:

@@ -23,7 +23,7 @@ from indexer.media import files
 from indexer.media.picture import jpeg
 from indexer.parallel import cores, pool
 from indexer.pipeline.isolation import Worker
-from indexer.pipeline.walk import VIDEO_SUFFIXES, looks_like_media, suffix
+from indexer.pipeline.walk import VIDEO_NAME, looks_like_media
 from indexer.progress import Progress
 from indexer.store import frames
 from indexer.store.collection import Collection
@@ -46,7 +46,7 @@ class Job:
 
     @property
     def work(self) -> float:
-        return max(1, self.file.size / VIDEO_BYTES_A_FRAME) if suffix(self.file.path) in VIDEO_SUFFIXES else 1
+        return max(1, self.file.size / VIDEO_BYTES_A_FRAME) if VIDEO_NAME.search(self.file.path) else 1
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,13 @@ from dataclasses import replace
 import numpy as np
 
 from indexer.engines import open_engine
-from indexer.engines.base import Document, Facts, Fields, Index, IndexLost
+from indexer.engines.base import Document, Fields, Index, IndexLost
 from indexer.errors import Unavailable
 from indexer.parallel import each, slices
 from indexer.progress import SILENT, Progress
 from indexer.store.catalog import Catalog
 from indexer.store.collection import Collection, Published
 from indexer.store.frames import load_keypoints, load_vectors
-from indexer.store.records import EPOCH, encoded
 from indexer.store.table import FrameTable
 from indexer.vocabulary.generation import Generation, fit
 
@@ -82,11 +81,7 @@ def synchronise(index: Index, table: FrameTable, fields: Callable[[str], Fields]
     missing = np.flatnonzero(~np.isin(table.keys, held))
 
     def document(row: int) -> Document:
-        file = table.file(row)
-        facts = Facts(
-            file.source, encoded(file.path), table.content(row).kind, int((file.date - EPOCH).total_seconds())
-        )
-        return Document(int(table.keys[row]), facts, fields(table.frame(row)))
+        return Document(int(table.keys[row]), table.facts(row), fields(table.frame(row)))
 
     def documents() -> Iterator[Document]:
         progress.stage("Building the index", len(missing))

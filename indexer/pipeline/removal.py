@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -30,9 +31,10 @@ def places_at(catalog: Catalog, among: Iterable[Place], target: Path) -> list[Pl
 
 
 def remove(collection: Collection, targets: Sequence[Path]) -> int:
-    """Remove files, folders or whole sources, and return how many files that was. Nothing goes if a target is unknown."""
+    """Remove files, folders or whole sources, and count the files. Nothing goes if a target is unknown."""
     catalog = collection.catalog()
-    sources, places = set(), set()
+    sources: set[str] = set()
+    places: set[Place] = set()
     for target in targets:
         whole = {s.id for s in catalog.sources.values() if str(target.resolve()) == s.root or str(target) == s.name}
         found = [] if whole else places_at(catalog, [*catalog.files, *catalog.excluded], target)
@@ -71,9 +73,10 @@ def prune(collection: Collection) -> None:
     """Delete the features of files that have left their sources, and what killed writers left unfinished."""
     catalog = collection.catalog()
     _erase(collection, catalog, {content for content, _ in catalog.contents})
-    for draft in collection.folder.rglob(".*.tmp"):
-        if time.time() - draft.stat().st_mtime > STALE_SECONDS:
-            draft.unlink()
+    for draft in [*collection.folder.rglob(".*.tmp"), *collection.folder.glob("activity/*.json")]:
+        with suppress(FileNotFoundError):
+            if time.time() - draft.stat().st_mtime > STALE_SECONDS:
+                draft.unlink()
 
 
 def _erase(collection: Collection, catalog: Catalog, contents: set[str]) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from indexer.activity import announced
 from indexer.engines import check_engine, open_engine
 from indexer.engines.base import IndexLost
 from indexer.errors import BadInput, NotFound, ResightError, Unavailable
@@ -30,7 +31,8 @@ class Findings:
 
 def rebuild(collection: Collection, engine: str | None = None, progress: Progress = SILENT) -> None:
     """Fit a new generation and build a new index from the store, while searches go on with the old."""
-    publish(collection, check_engine(engine or collection.published().engine), progress, refit=True)
+    with announced(collection, progress) as shown:
+        publish(collection, check_engine(engine or collection.published().engine), shown, refit=True)
     prune(collection)
 
 

@@ -2,15 +2,17 @@
 
 import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from indexer.activity import announced
 from indexer.errors import BadInput, NotFound
 from indexer.pipeline.walk import looks_like_media, walk
 from indexer.progress import SILENT, Progress
 from indexer.store.catalog import Catalog, Place, Source
-from indexer.store.collection import SETTINGS, Collection
+from indexer.store.collection import LIBRARY, SETTINGS, Collection
 from indexer.store.records import File, encoded
 
 DEFAULT_FPS = 1.0
@@ -54,18 +56,21 @@ def update(folder: Path, roots: Sequence[Path], options: Options, progress: Prog
     for root in roots:
         if not root.exists() and all(source.root != str(root) for source in known):
             raise NotFound(f"{root} does not exist")
-        if root.is_relative_to(folder.resolve()):
+        if root.is_relative_to(folder.resolve()) and root != folder.resolve() / LIBRARY:
             raise BadInput(f"{root} lies in the collection itself: give -c another folder")
     engine = check_engine(options.engine) if options.engine else None  # before hours of extraction, not after
     collection = Collection.create(folder)
     if not engine:
         check_engine(collection.published().engine)
-    run = _Run(collection, options, progress)
-    for file in run.extract([change for root in roots for change in run.changes(run.catalog.source_at(root))]):
-        if run.note(file):
-            publish(collection, engine)
-    run.catalog.record(run.unrecorded, run.gone)
-    publish(collection, engine, progress)
+    with announced(collection, progress) as shown:
+        run = _Run(collection, options, shown)
+        changes = [change for root in roots for change in run.changes(run.catalog.source_at(root))]
+        with closing(run.extract(changes)) as files:  # stops the threads when this loop fails, too
+            for file in files:
+                if run.note(file):
+                    publish(collection, engine)
+        run.catalog.record(run.unrecorded, run.gone)
+        publish(collection, engine, shown)
     return run.report
 
 
@@ -105,7 +110,7 @@ class _Run:
             else:
                 yield File(source.id, path, size, modified), fps
 
-    def extract(self, changes: list[tuple[File, float]]) -> Iterator[File]:
+    def extract(self, changes: list[tuple[File, float]]) -> Generator[File, None, None]:
         if changes:
             from indexer.pipeline.extract import Extraction, Job
 

@@ -1,6 +1,7 @@
 """The files below a source."""
 
 import os
+import re
 import stat
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,68 +9,12 @@ from pathlib import Path
 from indexer.store.collection import SETTINGS
 
 # A name decides only how a file is weighed for progress, and whether it is worth a complaint when it is not media.
-PHOTO_SUFFIXES = frozenset(
-    [
-        ".jpg",
-        ".jpeg",
-        ".jpe",
-        ".jfif",
-        ".mpo",
-        ".png",
-        ".webp",
-        ".avif",
-        ".heic",
-        ".heif",
-        ".hif",
-        ".tif",
-        ".tiff",
-        ".gif",
-        ".bmp",
-        ".jp2",
-        ".ppm",
-        ".pgm",
-        ".pbm",
-        ".jxl",
-        ".dng",
-        ".cr2",
-        ".cr3",
-        ".nef",
-        ".arw",
-        ".orf",
-        ".raf",
-        ".rw2",
-    ]
+PHOTO_NAME = re.compile(
+    r"\.(jpe?g|jpe|jfif|mpo|png|webp|avif|hei[cf]|hif|tiff?|gif|bmp|jp2|p[bgp]m|jxl|dng|cr[23]|nef|arw|orf|raf|rw2)$",
+    re.I,
 )
-VIDEO_SUFFIXES = frozenset(
-    [
-        ".mp4",
-        ".m4v",
-        ".mov",
-        ".qt",
-        ".mkv",
-        ".webm",
-        ".avi",
-        ".flv",
-        ".wmv",
-        ".asf",
-        ".mpg",
-        ".mpeg",
-        ".m2v",
-        ".vob",
-        ".ts",
-        ".mts",
-        ".m2ts",
-        ".3gp",
-        ".3g2",
-        ".ogv",
-        ".mxf",
-        ".dv",
-        ".rm",
-        ".h264",
-        ".h265",
-        ".hevc",
-        ".y4m",
-    ]
+VIDEO_NAME = re.compile(
+    r"\.(mp4|m[24]v|mov|qt|mkv|webm|avi|flv|wmv|asf|mpe?g|vob|m?2?ts|3g[p2]|ogv|mxf|dv|rm|h26[45]|hevc|y4m)$", re.I
 )
 SYSTEM_NAMES = frozenset(("__macosx", "@eadir", "$recycle.bin", "system volume information", "lost+found", "#recycle"))
 
@@ -84,12 +29,8 @@ class Listing:
         return any(not failed or path == failed or path.startswith(f"{failed}/") for failed in self.failures)
 
 
-def suffix(path: str) -> str:
-    return Path(path).suffix.lower()
-
-
 def looks_like_media(path: str) -> bool:
-    return suffix(path) in PHOTO_SUFFIXES or suffix(path) in VIDEO_SUFFIXES
+    return bool(PHOTO_NAME.search(path) or VIDEO_NAME.search(path))
 
 
 def walk(root: Path) -> Listing:

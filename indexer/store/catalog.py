@@ -77,7 +77,9 @@ class Catalog:
         return source_named(list(self.sources.values()), str(root))
 
     def point(self, source: str, root: Path) -> None:
-        self._write({"sources": [{"id": source, "root": str(root), "is_file": root.is_file()}]})
+        """A root inside the collection is kept relative to it, and so moves with it."""
+        kept = root.relative_to(self.folder.parent) if root.is_relative_to(self.folder.parent) else root
+        self._write({"sources": [{"id": source, "root": str(kept), "is_file": root.is_file()}]})
 
     def record(self, files: Iterable[File] = (), gone: Iterable[Place] = ()) -> None:
         self._write({"files": [asdict(file) for file in files], "gone": list(gone)})
@@ -101,7 +103,9 @@ class Catalog:
     def _apply(self, manifest: dict[str, Any]) -> None:
         for source in manifest.get("sources", ()):
             name = self.sources[source["id"]].name if source["id"] in self.sources else self._free_name(source["root"])
-            self.sources[source["id"]] = Source(name=name, **source)
+            self.sources[source["id"]] = Source(
+                source["id"], name, str(self.folder.parent / source["root"]), source["is_file"]
+            )
         for fields in manifest.get("files", ()):
             content = fields["content"] and Content(**fields["content"])
             if content and (content.id, content.fps) not in self.contents:

@@ -13,6 +13,7 @@ from indexer.store.files import read_json, write_json
 
 FORMAT = 1
 SETTINGS = "collection.json"
+LIBRARY = "library"  # the one source that lies inside the collection
 EMBEDDED = "embedded"
 
 
@@ -31,6 +32,7 @@ class Published:
 class Collection:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
+        self.library = self.folder / LIBRARY
         if not (folder / SETTINGS).is_file():
             raise NotFound(f"{folder} is not a collection: make one with `resight index SOURCE -c {folder}`")
         settings = read_json(folder / SETTINGS)
@@ -48,7 +50,7 @@ class Collection:
             if folder.is_file() or any(not e.name.startswith((".", *ours)) for e in folder.glob("*")):
                 raise BadInput(f"{folder} holds other files: give -c a new or empty folder, or a collection")
             (folder / "manifests").mkdir(parents=True, exist_ok=True)
-            with FileLock(folder / ".lock"):
+            with FileLock(folder / ".index.lock"):
                 if not (folder / SETTINGS).exists():
                     write_json(folder / SETTINGS, {"format": FORMAT, "id": uuid.uuid4().hex[:12]})
         return cls(folder)
@@ -56,9 +58,9 @@ class Collection:
     def catalog(self) -> Catalog:
         return Catalog(self.folder / "manifests")
 
-    def lock(self) -> AbstractContextManager:
-        """Held by the one writer that changes the search index. Extraction and searching do not need it."""
-        return FileLock(self.folder / ".lock")
+    def lock(self, subject: str = "index") -> AbstractContextManager:
+        """Held by the one writer that changes the search index, or another subject. Searching needs none."""
+        return FileLock(self.folder / f".{subject}.lock")
 
     def published(self) -> Published:
         path = self.folder / "published.json"

@@ -1,13 +1,17 @@
 """The catalog's frames as columns."""
 
+from bisect import bisect_left
+from collections.abc import Iterable
+
 import numpy as np
 
+from indexer.engines.base import Facts
 from indexer.store.catalog import Catalog
-from indexer.store.records import Content, File, frame_id
+from indexer.store.records import EPOCH, FRAME_ID, Content, File, encoded, frame_id
 
 
 class FrameTable:
-    """One row for each frame of each indexed file, in the order of the engine's keys. So a file's rows are in time order."""
+    """A row for each frame of each indexed file, in the order of the engine's keys, which within a file is time's."""
 
     def __init__(self, catalog: Catalog) -> None:
         self.version, self.sources = catalog.version, dict(catalog.sources)
@@ -30,11 +34,25 @@ class FrameTable:
         rows = np.searchsorted(self.keys, keys).clip(max=len(self) - 1)
         return rows[self.keys[rows] == keys]
 
+    def rows_of(self, frames: Iterable[str]) -> np.ndarray:
+        """The rows of frame ids, in their order: one for each copy of the file, and none for an unknown frame."""
+        rows = []
+        for parts in filter(None, map(FRAME_ID.fullmatch, frames)):
+            for number in self.by_content.get(parts[1], ()):
+                times, time = self.entries[number][1].times, int(parts[2]) / 1000
+                if times[(ordinal := bisect_left(times, time)) : ordinal + 1] == [time]:
+                    rows.append(self.firsts[number] + ordinal)
+        return np.array(rows, np.int64)
+
     def file(self, row: int) -> File:
         return self.entries[self.owners[row]][0]
 
     def content(self, row: int) -> Content:
         return self.entries[self.owners[row]][1]
+
+    def facts(self, row: int) -> Facts:
+        file = self.file(row)
+        return Facts(file.source, encoded(file.path), self.content(row).kind, int((file.date - EPOCH).total_seconds()))
 
     def time(self, row: int) -> float:
         return self.content(row).times[self.ordinals[row]]

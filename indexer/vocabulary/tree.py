@@ -1,4 +1,4 @@
-"""The vocabulary: two levels of k-means on RootSIFT. The first level's centres are prototypes, their children tokens."""
+"""The vocabulary: two levels of k-means on RootSIFT. The upper centres are prototypes, their children tokens."""
 
 from dataclasses import dataclass
 from functools import cached_property

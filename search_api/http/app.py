@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from indexer.errors import BadInput, Busy, NotFound, ResightError, TooLarge, Unavailable
-from search_api.http import browse, collection, games, jobs, media, page, search, workbench
+from search_api.http import browse, collection, crowds, games, jobs, media, page, search, segment, workbench
 from search_api.http.access import Access
 from search_api.http.context import Context
 from search_api.service import Service
@@ -18,14 +18,14 @@ from search_api.validation import explain
 
 MAX_BODY = 100 << 20  # bytes of a request
 TOO_LARGE = f"the request is past the limit of {MAX_BODY >> 20} MB"
-BLUEPRINTS = (browse, collection, games, jobs, media, page, search, workbench)
+BLUEPRINTS = (browse, collection, crowds, games, jobs, media, page, search, segment, workbench)
 STATUSES = ((NotFound, 404), (TooLarge, 413), (BadInput, 400), (Busy, 429), (Unavailable, 503), (ResightError, 500))
 ERROR_SCHEMA = {"type": "object", "required": ["error"], "properties": {"error": {"type": "string"}}}
 HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
-    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'; base-uri 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'",
 }
 
 
@@ -36,11 +36,11 @@ def create_app(service: Service, access: Access) -> APIFlask:
         version=version("resight"),
         spec_path="/api/openapi.json",
         docs_path=None,
-        static_folder=None,
+        static_folder=None,  # type: ignore[arg-type]
     )
     app.config.update(MAX_CONTENT_LENGTH=MAX_BODY, OPENAPI_VERSION="3.1.0", VALIDATION_ERROR_STATUS_CODE=400)
     app.config.update(HTTP_ERROR_SCHEMA=ERROR_SCHEMA, VALIDATION_ERROR_SCHEMA=ERROR_SCHEMA, AUTO_SERVERS=False)
-    app.extensions["resight"] = Context(service)
+    app.extensions["resight"] = Context(service, access)
     for module in BLUEPRINTS:
         app.register_blueprint(module.blueprint)
     app.before_request(access.check)

@@ -10,6 +10,7 @@ from flask import current_app
 
 from indexer.errors import Busy
 from indexer.parallel import cores
+from search_api.http.access import Access
 from search_api.jobs import Jobs
 from search_api.service import Service
 
@@ -26,6 +27,7 @@ def turns() -> int:
 @dataclass
 class Context:
     service: Service
+    access: Access
     jobs: Jobs = field(default_factory=Jobs)
     warm: threading.Event = field(default_factory=threading.Event)
     running: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(turns()))

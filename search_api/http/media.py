@@ -56,10 +56,8 @@ def picture(id: str, query_data: Size) -> Response:
 @blueprint.doc(responses=media("image/jpeg", "The thumbnail"))
 def thumbnail(id: str) -> Response:
     """An indexed frame's stored thumbnail. It needs no original."""
-    service().frame(id)
-    if not (path := service().collection.thumbnail(id)).exists():
-        raise NotFound(f"the frame {id} is not indexed, so it has no thumbnail")
-    return _cached(send_file(path, "image/jpeg"))
+    service().indexed_frame(id)
+    return _cached(send_file(service().collection.thumbnail(id), "image/jpeg"))
 
 
 @blueprint.get("/frames/<id>/video")

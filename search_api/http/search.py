@@ -1,4 +1,4 @@
-"""The search route."""
+"""Routes that search, and that explain a hit."""
 
 from typing import Annotated, Any, Literal
 
@@ -13,9 +13,18 @@ from search_api.http.models import FILE, Body, BoxField, Id, Rle, multipart, upl
 from search_api.originals import from_bytes
 from search_api.regions import Box, read_mask
 from search_api.retrieval.examples import Example
+from search_api.retrieval.explanation import Match
 from search_api.retrieval.hits import Hit
 from search_api.retrieval.modes import DEFAULT_MODE, parse_mode
-from search_api.retrieval.question import MAX_EXAMPLES, Conditions, Group, Question
+from search_api.retrieval.question import (
+    MAX_EXAMPLES,
+    MAX_JUDGED,
+    Conditions,
+    Feedback,
+    FeedbackMethod,
+    Group,
+    Question,
+)
 
 blueprint = APIBlueprint("search", __name__, url_prefix="/api")
 
@@ -53,6 +62,9 @@ class SearchOptions(Body):
     verified: bool = Field(False, description="Only hits that geometry confirms")
     group: Group = "appearance"
     filter: FilterBody | None = None
+    relevant: list[Id] = Field([], max_length=MAX_JUDGED, description="Frames to pin on top and learn from")
+    not_relevant: list[Id] = Field([], max_length=MAX_JUDGED, description="Frames to drop and learn from")
+    feedback: FeedbackMethod = "auto"
 
 
 class SearchBody(SearchOptions):
@@ -65,7 +77,8 @@ class SearchResult(BaseModel):
 
 def _answer(options: SearchOptions, examples: list[Example]) -> Response:
     mode, conditions = parse_mode(options.mode), (options.filter or FilterBody.model_validate({})).conditions()
-    question = Question(examples, options.top, options.offset, conditions, options.verified, options.group)
+    feedback = Feedback(options.relevant, options.not_relevant, options.feedback)
+    question = Question(examples, options.top, options.offset, conditions, options.verified, options.group, feedback)
     opened = service()
     if not opened.consistently(mode.is_built, True):
         title = f"Building what {options.mode} needs"
@@ -103,3 +116,22 @@ def _search_form() -> Response:
     mask = read_mask(uploaded_file("mask")) if "mask" in request.files else None
     fields["filter"] = {name: fields.pop(name) for name in FilterBody.model_fields if name in fields}
     return _answer(SearchOptions.model_validate(fields), [Example(original, box, mask)])
+
+
+class MatchesBody(Body):
+    example: ExampleBody
+    frame: Id
+
+
+class Matches(BaseModel):
+    matches: list[Match]
+    verified: bool
+
+
+@blueprint.post("/matches")
+@blueprint.input(MatchesBody)
+@blueprint.output(Matches)
+@heavy
+def matches(json_data: MatchesBody) -> Matches:
+    """The keypoints that match between an example and an indexed frame."""
+    return Matches.model_validate(service().explain(json_data.example.open(), json_data.frame), from_attributes=True)

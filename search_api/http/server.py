@@ -37,7 +37,7 @@ class _Channel(HTTPChannel):
 
 
 def serve(folder: Path, host: str, port: int, ready: Callable[[str], None]) -> None:
-    """Until interrupted. It listens at once, and calls `ready` with its URL when it is warm. Port 0 takes a free one."""
+    """Until interrupted. It listens at once, and calls `ready` with its URL when it is warm."""
     access = Access.from_environment(host)
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)

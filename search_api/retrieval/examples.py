@@ -59,8 +59,7 @@ class Crop:
         allowed = np.zeros(self.context.shape[:2], bool)
         allowed[self.window] = True if self.inside is None else self.inside
         found = detect(self.context, None if allowed.all() else allowed)
-        corner = np.array([self.window[1].start, self.window[0].start, 0, 0], np.float32)
-        return Keypoints(found.geometry - corner, found.descriptors, *self.pixels.shape[1::-1])
+        return found.within(self.window[1].start, self.window[0].start, *self.pixels.shape[1::-1])
 
 
 def crop(example: Example, enlarge: bool = True) -> Crop:

@@ -12,7 +12,7 @@ from indexer.vocabulary.generation import PAYLOAD, TOKENS, Lexicon
 from indexer.vocabulary.payload import ANGLE_STEPS, scale_steps, turn_steps
 from search_api.retrieval import matching
 from search_api.retrieval.matching import AFFINE, AGREEING_WEIGHT, ALL_WEIGHT, INLIER_WEIGHT, INLIERS, KEYPOINTS, Probes
-from search_api.retrieval.mode import Evidence
+from search_api.retrieval.mode import Evidence, Query
 from search_api.retrieval.snapshot import Pool, Snapshot
 
 PROBES = 3  # prototypes that a keypoint tries
@@ -23,10 +23,11 @@ LOOSE_SHARE = 0.1  # how much pairs count that geometry does not confirm
 # verified it must have more weight, and a high product of the two.
 PLACED_INLIERS, PLACED_WEIGHT = 6, 1.0
 VERIFIED_WEIGHT, VERIFIED_PRODUCT = 2.5, 36.0
+CHANCE_RATIO, CHANCE_FLOOR = 2.0, 0.2  # times the median score, plus a little for queries whose median is 0
 
 
 @dataclass(frozen=True)
-class LocalQuery:
+class LocalQuery(Query):
     snapshot: Snapshot
     tokens: np.ndarray
     probes: Probes
@@ -44,11 +45,9 @@ class LocalQuery:
         results = matching.match(self.probes, pool.fetch(PAYLOAD), len(pool))
         usual = self.snapshot.generation.lexicon.usual_keypoints
         loose = results[:, ALL_WEIGHT] * np.sqrt(usual / np.maximum(results[:, KEYPOINTS], usual / 4))
-        inliers, weight = results[:, INLIERS], results[:, INLIER_WEIGHT]
-        placed = (inliers >= PLACED_INLIERS) & (weight >= PLACED_WEIGHT)
-        verified = placed & (weight >= VERIFIED_WEIGHT) & (inliers * weight >= VERIFIED_PRODUCT)
+        placed, verified = verdicts(results)
         boxes = np.where(placed[:, None], self._boxes(results[:, AFFINE:].reshape(-1, 2, 3)), np.nan)
-        return Evidence(results[:, AGREEING_WEIGHT] + weight + LOOSE_SHARE * loose, verified, boxes)
+        return Evidence(results[:, AGREEING_WEIGHT] + results[:, INLIER_WEIGHT] + LOOSE_SHARE * loose, verified, boxes)
 
     def _boxes(self, affines: np.ndarray) -> np.ndarray:
         """Around the object's corners as each map places them, within the frame."""
@@ -56,6 +55,21 @@ class LocalQuery:
         corners = affines @ np.array([[0, width, 0, width], [0, 0, height, height], [1, 1, 1, 1]])
         low, high = corners.min(axis=2).clip(0, 1), corners.max(axis=2).clip(0, 1)
         return np.hstack([low, high - low])
+
+
+def above_chance(pool: Pool, scores: np.ndarray) -> np.ndarray:
+    """Local scores on a scale that suits fusion: logarithmic, from where they leave the level of chance.
+
+    They are not standardised, since a collection that is full of the object would then flatten them.
+    """
+    return np.log1p(scores / (CHANCE_RATIO * pool.median(scores) + CHANCE_FLOOR))
+
+
+def verdicts(results: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which matches are placed, and which of those are verified."""
+    inliers, weight = results[:, INLIERS], results[:, INLIER_WEIGHT]
+    placed = (inliers >= PLACED_INLIERS) & (weight >= PLACED_WEIGHT)
+    return placed, placed & (weight >= VERIFIED_WEIGHT) & (inliers * weight >= VERIFIED_PRODUCT)
 
 
 def quantise(lexicon: Lexicon, keypoints: Keypoints) -> tuple[np.ndarray, Probes]:

@@ -1,10 +1,11 @@
 """The compiled rescoring of payloads: signatures pair keypoints, and geometry checks that the pairs agree."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from indexer.engines.base import Blobs
+from indexer.features.sift import MAX_KEYPOINTS
 from indexer.kernels import kernel, popcount
 from indexer.parallel import each, slices
 from indexer.vocabulary.payload import ANGLE_STEPS, RADIUS_STEPS, SCALE_STEPS
@@ -56,10 +57,10 @@ class Pairs(NamedTuple):
 
 
 def workspace(probes: Probes) -> Pairs:
-    kinds = ["i4", "i4", "f4", "f4", "f4", "f4", "f4", "i4", "i4", "f4"]
-    return Pairs(
-        *(np.empty(MAX_PAIRS, kind) for kind in kinds), np.zeros(len(probes.positions), "f4"), np.zeros(1 << 16, "f4")
-    )
+    columns = [
+        np.empty(MAX_PAIRS, "i4" if name in ("query", "frame", "zoom", "turn") else "f4") for name in Pairs._fields[:-2]
+    ]
+    return Pairs._make([*columns, np.zeros(len(probes.positions), "f4"), np.zeros(MAX_KEYPOINTS + 1, "f4")])
 
 
 def match(probes: Probes, payloads: list[Blobs], count: int) -> np.ndarray:
@@ -81,6 +82,17 @@ def match(probes: Probes, payloads: list[Blobs], count: int) -> np.ndarray:
     return results
 
 
+def inliers(probes: Probes, payload: bytes) -> tuple[np.ndarray, np.ndarray]:
+    """One frame's (1, COLUMNS) result, and its inliers as rows of x, y, u and v, heaviest first."""
+    words, pairs, result = np.frombuffer(payload, np.uint64), workspace(probes), np.zeros((1, COLUMNS), np.float32)
+    pairs.chosen[:] = 0
+    _match_all(probes, pairs, words, np.array([0]), np.array([len(words)]), np.array([0]), result)
+    order = np.argsort(-pairs.chosen, kind="stable")[: np.count_nonzero(pairs.chosen)]
+    for side in (pairs.query, pairs.frame):  # each keypoint once
+        order = order[np.sort(np.unique(side[order], return_index=True)[1])]
+    return result, np.column_stack([pairs.x[order], pairs.y[order], pairs.u[order], pairs.v[order]]).astype(float)
+
+
 @kernel
 def _match_all(
     probes: Probes,
@@ -92,7 +104,10 @@ def _match_all(
     results: np.ndarray,
 ) -> None:
     for index in range(len(places)):
-        payload, result = words[starts[index] : ends[index]].reshape(-1, 3), results[places[index]]
+        payload, result = (
+            words[starts[index] : ends[index]].reshape(-1, 3)[: len(pairs.at_frame)],
+            results[places[index]],
+        )
         count = pair_up(probes, payload, pairs)
         result[KEYPOINTS] = len(payload) - 1
         if count:
@@ -133,8 +148,8 @@ def pair_up(probes: Probes, payload: np.ndarray, pairs: Pairs) -> int:
 
 
 @kernel
-def _similar(probes: Probes, payload: np.ndarray, pairs: Pairs, limit: int) -> int:
-    """The hot loop. It leaves each pair's probe in `query`, its record in `frame` and its Hamming distance in `turn`."""
+def _similar(probes: Probes, payload: np.ndarray, pairs: Pairs, limit: int) -> Any:
+    """The hot loop. It leaves a pair's probe in `query`, its record in `frame` and its Hamming distance in `turn`."""
     starts, signatures, query, frame, distances = probes.starts, probes.signatures, pairs.query, pairs.frame, pairs.turn
     count, one = np.uint64(0), np.uint64(1)  # unsigned indices spare numba's test for negative ones
     for record in range(one, np.uint64(len(payload))):
@@ -175,12 +190,12 @@ def _similarity(pairs: Pairs, pair: int) -> tuple[np.float32, np.float32]:
 
 
 @kernel
-def _alike(zoom: int, turn: int) -> bool:
+def _alike(zoom: np.int32, turn: np.int32) -> np.bool:
     return (abs(zoom) <= MAX_ZOOM) & (((turn + MAX_TURN) & (ANGLE_STEPS - 1)) <= 2 * MAX_TURN)
 
 
 @kernel
-def _choose_agreeing(pairs: Pairs, count: int, proposer: int, diagonal: float) -> float:
+def _choose_agreeing(pairs: Pairs, count: int, proposer: int, diagonal: float) -> np.float32:
     x, y, u, v, zoom, turn, weight, chosen = (
         pairs.x,
         pairs.y,
@@ -207,7 +222,7 @@ def _choose_agreeing(pairs: Pairs, count: int, proposer: int, diagonal: float) -
 
 @kernel
 def _one_to_one(pairs: Pairs, count: int) -> tuple[float, int]:
-    """The weight and number of the chosen pairs when a keypoint counts once, on whichever side that gives less."""
+    """The weight and number of the chosen pairs when a keypoint counts once, on the side where that is less."""
     query_weight = frame_weight = 0.0
     query_count = frame_count = 0
     for pair in range(count):
@@ -230,7 +245,7 @@ def _one_to_one(pairs: Pairs, count: int) -> tuple[float, int]:
 
 @kernel
 def refit(pairs: Pairs, count: int, proposer: int, diagonal: float, affine: np.ndarray) -> tuple[float, int]:
-    """Fit `affine` to the pairs that agree with `proposer`. Returns its inliers' weight and number, and chooses them."""
+    """Fit `affine` to the pairs that agree with `proposer`. Chooses its inliers, and gives their weight and number."""
     _choose_agreeing(pairs, count, proposer, diagonal)
     if np.count_nonzero(pairs.chosen[:count]) < MIN_TO_REFIT:
         return 0.0, 0
@@ -261,9 +276,9 @@ def refit(pairs: Pairs, count: int, proposer: int, diagonal: float, affine: np.n
 
 
 @kernel
-def _fit_affine(pairs: Pairs, count: int, cos: float, sin: float, spread: float, affine: np.ndarray) -> bool:
-    """Weighted least squares on the chosen pairs. Along a direction in which they spread less than `spread` pixels, as
-    the letters of one word do, the map stays near the proposed similarity."""
+def _fit_affine(pairs: Pairs, count: int, cos: Any, sin: Any, spread: float, affine: np.ndarray) -> bool:
+    """Weighted least squares on the chosen pairs. Along a direction in which they spread less than `spread` pixels,
+    as the letters of one word do, the map stays near the proposed similarity."""
     total = mx = my = mu = mv = xx = xy = yy = ux = uy = vx = vy = 0.0
     for pair in range(count):
         w = np.float64(pairs.chosen[pair])

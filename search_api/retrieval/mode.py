@@ -1,8 +1,9 @@
 """What a retrieval mode is."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Protocol
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -28,17 +29,27 @@ class Evidence:
     def of_scores(cls, scores: np.ndarray) -> "Evidence":
         return cls(scores, np.zeros(len(scores), bool), np.full((len(scores), 4), np.nan))
 
-    def select(self, which: np.ndarray | slice) -> "Evidence":
-        return Evidence(self.scores[which], self.verified[which], self.boxes[which])
+
+class Seen(NamedTuple):
+    """An example as unit vectors that compare with the index's."""
+
+    whole: np.ndarray
+    region: np.ndarray
 
 
-class Query(Protocol):
+class Query(ABC):
     """One example, with its features extracted."""
 
+    @abstractmethod
     def candidates(self, depth: int, where: Filter) -> np.ndarray:
         """The keys of the frames worth scoring: about `depth` or more, if there are that many."""
 
+    @abstractmethod
     def score(self, pool: Pool) -> Evidence: ...
+
+    def seen(self) -> Seen | None:
+        """For feedback to learn from, if the mode has run the network."""
+        return None
 
 
 class Mode(BaseModel):
@@ -69,4 +80,6 @@ def pooled(evidence: Sequence[Evidence], pooling: Pooling) -> Evidence:
     scores, verified = np.stack([each.scores for each in evidence]), np.stack([each.verified for each in evidence])
     best = np.where(verified | ~verified.any(axis=0), scores, -np.inf).argmax(axis=0)
     boxes = np.stack([each.boxes for each in evidence])[best, np.arange(len(best))]
-    return Evidence(scores.max(axis=0) if pooling == "max" else scores.sum(axis=0), verified.any(axis=0), boxes)
+    return Evidence(
+        scores.max(axis=0) if pooling == "max" else scores.sum(axis=0), np.logical_or.reduce(verified), boxes
+    )

@@ -10,7 +10,7 @@ from indexer.engines.products import best_products
 from indexer.features.vectors import PATCHES, REGIONS, Vectors, pool_regions, unit
 from indexer.vocabulary.generation import REGION, WHOLE
 from indexer.vocabulary.whitening import BYTE_SCALE, as_bytes
-from search_api.retrieval.mode import Evidence
+from search_api.retrieval.mode import Evidence, Query, Seen
 from search_api.retrieval.snapshot import Pool, Snapshot
 
 SCALES = (PATCHES, PATCHES // 4)  # the object seen as large as a whole frame, and as large as a region of one
@@ -41,13 +41,14 @@ def stored_vectors(pool: Pool, field: str, places: np.ndarray) -> np.ndarray:
     slots[places] = range(len(places))
     for blobs in pool.fetch(field):
         wanted = blobs.part(slots[blobs.places] >= 0)
-        values = wanted.data.view(np.int8)[wanted.starts[:, None] + np.arange(np.prod(shape))]
-        vectors[slots[wanted.places]] = values.reshape(-1, *shape)
+        if len(wanted.places):  # values of one size lie at multiples of it
+            values = wanted.data.view(np.int8).reshape(-1, *shape)
+            vectors[slots[wanted.places]] = values[wanted.starts // values[0].size]
     return vectors / BYTE_SCALE
 
 
 @dataclass(frozen=True)
-class NetworkQuery:
+class NetworkQuery(Query):
     snapshot: Snapshot
     whole: np.ndarray  # (d,) unit: the class token, averaged over the scales
     regions: np.ndarray  # (1 + scales, e) unit and whitened: the mean patch, first averaged and then at each scale
@@ -57,6 +58,9 @@ class NetworkQuery:
         whole = unit(np.stack([each.whole for each in seen])).mean(axis=0)
         regions = snapshot.generation.whitening(np.stack([each.regions[0] for each in seen]))
         return cls(snapshot, unit(whole), np.vstack([unit(regions.mean(axis=0)), regions]))
+
+    def seen(self) -> Seen:
+        return Seen(self.whole, self.regions[0])
 
     def candidates(self, depth: int, where: Filter) -> np.ndarray:
         by_whole = self.snapshot.index.top_by_vector(WHOLE, as_bytes(self.whole), depth, where)

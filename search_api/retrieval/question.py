@@ -12,9 +12,11 @@ from indexer.store.records import EPOCH, encoded
 from search_api.retrieval.examples import Example
 
 MAX_EXAMPLES = 32
+MAX_JUDGED = 1000
 KINDS = ("photo", "video")
 
 Group = Literal["appearance", "shot", "video"]
+FeedbackMethod = Literal["auto", "expansion", "linear-svm", "rbf-svm"]
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,21 @@ def _seconds(text: str, default: time) -> int | None:
 
 
 @dataclass(frozen=True)
+class Feedback:
+    """Ids of frames. One that has left the collection since it was judged is passed over."""
+
+    relevant: Sequence[str] = ()
+    not_relevant: Sequence[str] = ()
+    method: FeedbackMethod = "auto"
+
+    def __post_init__(self) -> None:
+        if max(len(self.relevant), len(self.not_relevant)) > MAX_JUDGED:
+            raise TooLarge(f"a search takes at most {MAX_JUDGED:,} relevant frames, and as many that are not")
+        if both := set(self.relevant) & set(self.not_relevant):
+            raise BadInput(f"the frame {min(both)} is given as both relevant and not relevant")
+
+
+@dataclass(frozen=True)
 class Question:
     examples: Sequence[Example]
     top: int = 20
@@ -58,6 +75,7 @@ class Question:
     conditions: Conditions = field(default_factory=Conditions)
     verified_only: bool = False
     group: Group = "appearance"
+    feedback: Feedback = field(default_factory=Feedback)
 
     def __post_init__(self) -> None:
         if not self.examples:

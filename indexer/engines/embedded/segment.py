@@ -35,15 +35,18 @@ def write_segment(folder: Path, schema: Schema, documents: Iterable[Document]) -
                 else:
                     lengths[name].append(streams[name].write(bytes(value)))
     distinct = {fact: number for number, fact in enumerate(dict.fromkeys(facts))}  # a video's frames share theirs
-    columns = {"keys": np.array(keys, np.int64), "facts": np.array([distinct[fact] for fact in facts], np.int32)}
+    columns: dict[str, np.ndarray] = {
+        "keys": np.array(keys, np.int64),
+        "facts": np.array([distinct[fact] for fact in facts], np.int32),
+    }
     for name, values in zip(Facts._fields, zip(*distinct, strict=True), strict=True):
         columns[f"facts.{name}"] = np.array(values, np.int64 if name == "date" else np.bytes_)
     for name, sizes in lengths.items():
         columns[f"{name}.offsets"] = np.cumsum(sizes)
     for name, lists in tokens.items():
         columns |= {f"{name}.{part}": values for part, values in _invert(lists).items()}
-    for name, values in columns.items():
-        np.save(folder / f"{name}.npy", values)
+    for name, column in columns.items():
+        np.save(folder / f"{name}.npy", column)
     for path in folder.iterdir():
         with path.open("rb+") as stream:
             os.fsync(stream.fileno())

@@ -1,0 +1,53 @@
+"""What a feedback method learns from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from indexer.features.vectors import REGIONS
+from indexer.vocabulary.generation import REGION, WHOLE
+from search_api.retrieval.mode import Evidence, Query
+from search_api.retrieval.network import stored_vectors
+from search_api.retrieval.snapshot import Pool, Snapshot
+
+USUAL_SHARE = 0.8  # of the background, lowest scores first, that is taken to be without the object
+
+
+@dataclass(frozen=True)
+class Judged:
+    """Vectors of the examples and the judged frames, in that order. A region is where the object seemed to be."""
+
+    snapshot: Snapshot
+    labels: np.ndarray  # (n,) bool
+    whole: np.ndarray  # (n, d)
+    regions: np.ndarray  # (n, e)
+    background: np.ndarray  # (m, d): global vectors of frames that are very probably not relevant
+    confirmed: list[tuple[int, np.ndarray]]  # the relevant rows, least expected first, with their boxes as fractions
+
+    @classmethod
+    def of(cls, pool: Pool, evidence: Evidence, relevant: np.ndarray, queries: Sequence[Query]) -> "Judged":
+        """`pool` lists the judged frames, of which the bool `relevant` marks those that are."""
+        places = np.arange(pool.listed)
+        boxes = np.where(np.isnan(evidence.boxes[places]), REGIONS[0], evidence.boxes[places])
+        regions = stored_vectors(pool, REGION, places)[places, _overlaps(boxes).argmax(axis=1)]
+        whole = stored_vectors(pool, WHOLE, np.arange(len(pool)))[:, 0]
+        usual = np.argsort(evidence.scores[pool.listed :])[: int(USUAL_SHARE * (len(pool) - pool.listed))]
+        seen = [vectors for query in queries if (vectors := query.seen())]
+        surprising = sorted(np.flatnonzero(relevant), key=lambda place: evidence.scores[place])
+        return cls(
+            pool.snapshot,
+            np.concatenate([np.ones(len(seen), bool), relevant]),
+            np.vstack([*(each.whole for each in seen), whole[places]]),
+            np.vstack([*(each.region for each in seen), regions]),
+            whole[pool.listed + usual],
+            [(int(pool.rows[place]), boxes[place]) for place in surprising],
+        )
+
+
+def _overlaps(boxes: np.ndarray) -> np.ndarray:
+    """(boxes, regions): intersection over union."""
+    low = np.maximum(boxes[:, None, :2], REGIONS[:, :2])
+    high = np.minimum(boxes[:, None, :2] + boxes[:, None, 2:], REGIONS[:, :2] + REGIONS[:, 2:])
+    shared = (high - low).clip(0).prod(axis=2)
+    return shared / (boxes[:, 2:].prod(axis=1)[:, None] + REGIONS[:, 2:].prod(axis=1) - shared)
