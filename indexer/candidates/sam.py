@@ -48,15 +48,11 @@ def features(pixels: np.ndarray) -> list[torch.Tensor]:
 
 def embed(pixels: np.ndarray) -> Embedding:
     maps = features(pixels)
-    return network()[1].embedding(maps)
+    return decoder().embedding(maps)
 
 
-def decode(
-    image: Embedding, points: np.ndarray, labels: np.ndarray, previous: np.ndarray | None = None, threads: int = 0
-) -> tuple[np.ndarray, np.ndarray]:
-    """See `Decoder.__call__`. Every core is used unless `threads` is given."""
-    torch.set_num_threads(threads or cores())
-    return network()[1](image, points, labels, previous)
+def decoder() -> Decoder:
+    return network()[1]
 
 
 def stability(logits: np.ndarray) -> np.ndarray:
@@ -68,7 +64,7 @@ def sam_candidates(image: Embedding) -> Candidates:
     """The distinct masks that single clicks on a grid give, ranked by expected quality and stability."""
 
     def readings(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        logits, quality = decode(image, point[None], np.ones(1), threads=1)
+        logits, quality = decoder()(image, point[None], np.ones(1))
         return logits[1:] > 0, quality[1:] * stability(logits[1:])
 
     grid = (np.indices((GRID, GRID)).reshape(2, -1).T + 0.5) / GRID

@@ -42,7 +42,8 @@ def readings(image: Prepared, prompt: Prompt, shown: np.ndarray | None) -> tuple
     told = _told(prompt, shown)
     points = np.concatenate([prompt.points[told], prompt.corners])
     labels = np.concatenate([prompt.labels[told], [2, 3] if prompt.box else []])
-    logits, quality = sam.decode(image.embedding(), points, labels, shown)
+    embedding = image.embedding()
+    logits, quality = sam.decoder()(embedding, points, labels, shown)
     size = fitted(prompt.width * JUDGED_SIDE, prompt.height * JUDGED_SIDE, JUDGED_SIDE)
     masks = np.stack([cv2.resize(plane, size) > 0 for plane in logits])
     before = np.zeros_like(masks[0]) if shown is None else cv2.resize(shown, size) > 0

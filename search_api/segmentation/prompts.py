@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -65,17 +66,17 @@ class Prompt:
     def first(self, count: int) -> "Prompt":
         return replace(self, clicks=self.clicks[:count])
 
-    @property
+    @cached_property
     def points(self) -> np.ndarray:
         """(clicks, 2) x and y as fractions of the width and height."""
         return np.array([click[:2] for click in self.clicks]).reshape(-1, 2) / (self.width, self.height)
 
-    @property
+    @cached_property
     def labels(self) -> np.ndarray:
         """(clicks,) bool: on the object."""
         return np.array([click.foreground for click in self.clicks], bool)
 
-    @property
+    @cached_property
     def corners(self) -> np.ndarray:
         """The box's top left and bottom right, like `points`; (0, 2) without a box."""
         return np.reshape(self.box or (), (-1, 2)).cumsum(axis=0) / (self.width, self.height)

@@ -1,24 +1,17 @@
 import io
 from types import SimpleNamespace
 
-import cv2
 import numpy as np
 import pytest
-from PIL import Image
 from skimage import data
 
+from benchmarks.segmentation import objects
 from indexer.store.collection import Collection
-from search_api.http import crowds, segment
 from search_api.http.access import Access
 from search_api.http.app import create_app
 from search_api.originals import from_bytes
 from search_api.service import Service
-
-
-def encoded(pixels):
-    buffer = io.BytesIO()
-    Image.fromarray(pixels).save(buffer, "PNG")
-    return buffer.getvalue()
+from tests.helpers import encoded
 
 
 def shown(pixels, **facts):
@@ -45,16 +38,13 @@ def coffee():
 
 @pytest.fixture(scope="session")
 def jaccard():
-    return lambda first, second: cv2.countNonZero(np.uint8(first & second)) / np.count_nonzero(first | second)
+    return objects.jaccard
 
 
 @pytest.fixture
 def api(tmp_path):
     """A client of a server with an empty collection, and a way to upload to it."""
     app = create_app(Service(Collection.create(tmp_path / "collection").folder), Access())
-    for module in segment, crowds:
-        if module.blueprint.name not in app.blueprints:
-            app.register_blueprint(module.blueprint)
     client = app.test_client()
     client.upload = lambda file: client.post("/api/images", data={"image": (io.BytesIO(file), "a")}).json["id"]
     return client
