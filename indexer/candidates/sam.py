@@ -1,6 +1,6 @@
 """SAM 2.1 tiny: loading it, embedding an image, and the candidates that a grid of clicks draws from it."""
 
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
 
@@ -22,7 +22,8 @@ MEAN, DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)  # ImageNet
 GRID = 12  # clicks along each side: 144 decoder runs cost about as much as the embedding
 SAME = 0.9  # the Jaccard index above which two masks count as one candidate
 
-_encoding = threading.Lock()  # the encoder takes every core and 1 GB, so images take turns
+# The encoder takes every core, so images take turns. On one thread, as the allocator keeps each thread's peak memory.
+_encoder = ThreadPoolExecutor(1, thread_name_prefix="sam")
 
 
 @cache
@@ -40,10 +41,13 @@ def network() -> tuple[Any, Decoder]:
 def features(pixels: np.ndarray) -> list[torch.Tensor]:
     """The encoder's feature maps of an RGB image. This takes seconds."""
     square = (torch.tensor(resized(pixels, (INPUT, INPUT))) - torch.tensor(MEAN)) / torch.tensor(DEVIATION)
-    with _encoding:
+
+    def encode() -> list[torch.Tensor]:
         model, _ = network()
         torch.set_num_threads(cores())
         return model.get_image_embeddings(square.permute(2, 0, 1)[None])
+
+    return _encoder.submit(encode).result()
 
 
 def embed(pixels: np.ndarray) -> Embedding:

@@ -22,7 +22,7 @@ Relation = Literal["on", "partially-on", "above", "below", "left", "right", "non
 
 
 def _printable(text: str) -> str:
-    if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in text):
+    if any(unicodedata.category(letter) in ("Cc", "Cs") and not letter.isspace() for letter in text):
         raise ValueError("control characters are not allowed")
     return text.strip()
 
@@ -68,7 +68,7 @@ class About(Body):
 
     @property
     def subject(self) -> Subject:
-        return Subject(self.image, " ".join(unicodedata.normalize("NFKC", self.object).casefold().split()))
+        return Subject(self.image, " ".join(unicodedata.normalize("NFC", self.object).lower().split()))
 
 
 class Trace(About):

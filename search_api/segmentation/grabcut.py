@@ -8,7 +8,7 @@ from search_api.segmentation.prepared import Prepared
 from search_api.segmentation.prompts import Prompt
 from search_api.segmentation.runs import signed
 
-SIDE = 384  # longer side in pixels, at which a cut takes about a second
+SIDE = 384  # longer side in pixels, at which a cut stays well under a second
 SUPERPIXELS = 300
 ITERATIONS = 5  # as in the thesis
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-IMAGES = 8  # each takes up to about 75 MB
+IMAGES = 8  # each takes up to about 75 MB, besides an upload's own bytes
 STEPS = 32  # results of click prefixes for each image, 1 MB each: enough for undo, and for a few users at once
 DECODED = 1536  # longer side in pixels: a 3:2 photograph then fills SAM's 1,024 square without enlarging
 HIERARCHY_SIDE = 384  # longer side at which the hierarchy's weights were fitted

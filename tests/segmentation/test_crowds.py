@@ -51,7 +51,7 @@ def test_after_the_clean_up_the_box_holds_every_on_clue(clues):
 
 def test_clues_are_pooled_across_games_and_spellings(scene):
     games = [
-        {"object": "Red  Disc", "clues": [clue("on", 70, 80), clue("left", 20, 80), clue("right", 120, 70)]},
+        {"object": "Red \tDisc", "clues": [clue("on", 70, 80), clue("left", 20, 80), clue("right", 120, 70)]},
         {"object": "red disc ", "clues": [clue("left", 100, 10), clue("above", 70, 30), clue("partially-on", 30, 80)]},
     ]
     assert crowd_of(scene, games).boxes() == [{"image": "a", "object": "red disc", "box": (20, 30, 100, 130)}]

@@ -79,6 +79,7 @@ def test_the_crowd_commands(run, scene, tmp_path, jaccard):
     assert "155,28,50,104" in run("crowd boxes t.json g.json").stdout
     result = run("crowd fuse t.json g.json -o out --method best-candidate")
     assert result.exit_code == 3 and "'nothing' in scene.png" in result.stderr
+    assert result.stdout == "out/1-scene-bar.png: '../bar' in scene.png\n"
     mask, coco = read_mask(tmp_path / "out/1-scene-bar.png"), COCO("out/coco.json")
     assert jaccard(mask, scene.bar) > 0.9 and np.array_equal(coco.annToMask(coco.anns[1]), mask)
     run("crowd fuse t.json g.json -o out --maps")
