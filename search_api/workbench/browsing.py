@@ -1,0 +1,77 @@
+"""The collection's files and a video's shots, in the order in which a person looks through them."""
+
+from bisect import bisect_left
+from functools import lru_cache
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from indexer.store.records import Content, File, frame_id, readable
+from indexer.store.table import FrameTable
+from search_api.workbench.sightings import thumbnail
+
+
+class IndexedFile(BaseModel):
+    source: str
+    path: str
+    kind: str
+    width: int
+    height: int
+    date: str
+    duration: float | None = Field(description="Seconds")
+    shots: int
+    frame: str = Field(description="The photograph, or a keyframe from the middle of the video")
+    thumbnail: str
+
+
+class Shot(BaseModel):
+    start: float
+    end: float
+    times: list[float] = Field(description="Of its keyframes")
+    frame: str = Field(description="Its middle keyframe")
+    thumbnail: str
+
+
+def describe(table: FrameTable, file: File, content: Content) -> IndexedFile:
+    frame = frame_id(content.id, content.times[len(content.times) // 2])
+    return IndexedFile(
+        source=table.sources[file.source].name,
+        path=readable(file.path),
+        kind=content.kind,
+        width=content.width,
+        height=content.height,
+        date=file.date.isoformat(),
+        duration=None if content.fps is None else content.end,
+        shots=len(content.cuts),
+        frame=frame,
+        thumbnail=thumbnail(frame),
+    )
+
+
+@lru_cache(maxsize=1)
+def _ordered(table: FrameTable) -> list[tuple[str, str, File, Content]]:
+    named = [(table.sources[f.source].name, readable(f.path).casefold(), f, content) for f, content in table.entries]
+    return sorted(named, key=lambda entry: entry[:2])
+
+
+def matching(
+    table: FrameTable, source: str | None, kind: Literal["photo", "video"] | None, text: str
+) -> list[tuple[File, Content]]:
+    """By source and path. `text` may stand anywhere in the path, in any case."""
+    text = text.casefold()
+    return [
+        (file, content)
+        for name, path, file, content in _ordered(table)
+        if source in (None, name) and kind in (None, content.kind) and text in path
+    ]
+
+
+def shots(content: Content, part: slice) -> list[Shot]:
+    found = []
+    for start in content.cuts[part]:
+        end = content.shot(start)[1]
+        first = min(bisect_left(content.times, start), len(content.times) - 1)
+        times = content.times[first : max(first + 1, bisect_left(content.times, end))]
+        frame = frame_id(content.id, times[len(times) // 2])
+        found.append(Shot(start=start, end=end, times=times, frame=frame, thumbnail=thumbnail(frame)))
+    return found
