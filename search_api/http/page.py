@@ -15,7 +15,7 @@ from search_api.http.models import Body, media
 blueprint = APIBlueprint("page", __name__)
 
 FOLDER = Path(__file__).parent.parent / "page"
-# Stated here, since Windows lets any installer change what Python takes a .js file for, and modules need the right type.
+# Stated here, since on Windows any installer can change the type that Python guesses, and modules need the right one.
 TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 

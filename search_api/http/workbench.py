@@ -63,11 +63,11 @@ class TopicChange(ByUser, About):
 
 class NewTopic(TopicChange):
     name: Name = Field(description="As run and judgement files call it")
-    examples: Examples = []
+    examples: Examples = Field(default=[])
 
 
 class ExamplesBody(ByUser):
-    add: Examples = []
+    add: Examples = Field(default=[])
     remove: list[Id] = Field([], max_length=MAX_EXAMPLES, description="The ids of examples of this topic")
 
 
@@ -134,7 +134,7 @@ class WorkExport(BaseModel):
 class HitsExport(Body):
     format: Literal["csv", "run", "report"]
     hits: Hits
-    examples: Examples = []
+    examples: Examples = Field(default=[])
     topic: Id | None = Field(None, description="The topic whose name and judgements go with the hits")
     mode: Name = Field(DEFAULT_MODE, description="The name of the run")
 

@@ -66,8 +66,8 @@ class Described(Entry):
 
 class ExamplesChanged(Entry):
     kind: Literal["examples"] = "examples"
-    added: list[KeptExample] = []
-    removed: list[str] = []
+    added: list[KeptExample] = Field(default=[])
+    removed: list[str] = Field(default=[])
 
 
 class Judged(Entry):

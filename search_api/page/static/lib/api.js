@@ -1,0 +1,91 @@
+// The HTTP API. Every failure becomes an Error whose message can be shown as it is.
+
+const BUSY_TRIES = 5;
+const JOB_POLL = 500; // milliseconds
+const MAX_UPLOAD = 99 << 20; // the server would cut a larger request off before it could say why
+
+export function pause(milliseconds, signal) {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds)).then(() => signal?.throwIfAborted());
+}
+
+/** `body` is FormData, or else sent as JSON. Gives the Response. */
+export async function request(method, path, body, { signal, headers } = {}) {
+  if (body !== undefined && !(body instanceof FormData)) {
+    [body, headers] = [JSON.stringify(body), { "Content-Type": "application/json", ...headers }];
+  }
+  for (let tries = 1; ; tries++) {
+    const response = await fetch(`/api${path}`, { method, body, headers, signal }).catch((error) => {
+      throw error.name === "AbortError" ? error : new Error("The server cannot be reached. Is Resight still running?");
+    });
+    if (response.ok) return response;
+    if (response.status === 401) dispatchEvent(new Event("signedout"));
+    if (response.status !== 429 || tries === BUSY_TRIES) throw await explained(response);
+    await pause(1000, signal);
+  }
+}
+
+async function explained(response) {
+  const { error = `the server answered ${response.status}` } = await response.json().catch(() => ({}));
+  return Object.assign(new Error(error), { status: response.status });
+}
+
+const json = async (...parts) => (await request(...parts)).json();
+export const get = (path, options) => json("GET", path, undefined, options);
+export const post = (path, body, options) => json("POST", path, body, options);
+export const patch = (path, body) => json("PATCH", path, body);
+export const remove = (path) => request("DELETE", path);
+
+/** Empty values are left out. */
+export function withQuery(path, values) {
+  return `${path}?${new URLSearchParams(Object.entries(values).filter(([, value]) => value))}`;
+}
+
+/** From [name, value] pairs, whose values may be files. */
+export function formOf(pairs) {
+  const form = new FormData();
+  for (const [name, value] of pairs) form.append(name, value);
+  if (pairs.reduce((bytes, [, value]) => bytes + (value.size ?? 0), 0) > MAX_UPLOAD) {
+    throw new Error(`That is past the limit of ${MAX_UPLOAD >> 20} MB for one upload.`);
+  }
+  return form;
+}
+
+/** Gives the job when it is done. */
+export async function follow(job, { signal, onProgress } = {}) {
+  while (job.state !== "done") {
+    if (job.state === "failed") throw new Error(job.error);
+    onProgress?.(job);
+    await pause(JOB_POLL, signal);
+    job = await get(`/jobs/${job.id}`, { signal });
+  }
+  return job;
+}
+
+/** For a route that may first answer with a job that builds what it needs. */
+export async function whenBuilt(method, path, body, options) {
+  for (;;) {
+    const response = await request(method, path, body, options);
+    if (response.status !== 202) return response;
+    await follow((await response.json()).job, options);
+  }
+}
+
+/** Runs `step` now and then every so often, while the tab is seen, until `signal` aborts. */
+export async function every(milliseconds, signal, step) {
+  while (!signal.aborted) {
+    if (!document.hidden) await step();
+    await pause(milliseconds);
+  }
+}
+
+/** Gives {image, width, height}. */
+export async function uploadImage(file) {
+  const { id, width, height } = await post("/images", formOf([["image", file]]));
+  return { image: id, width, height };
+}
+
+/** Of an upload or a frame. */
+export const pictureUrl = (id, size = 1600) => `/api/images/${encodeURIComponent(id)}?size=${size}`;
+export const thumbnailUrl = (frame) => `/api/frames/${encodeURIComponent(frame)}/thumbnail`;
+export const contentOf = (frame) => frame.split("-")[0];
+export const frameAt = (frame, seconds) => `${contentOf(frame)}-${Math.round(1000 * seconds)}`;

@@ -1,0 +1,79 @@
+// A video with a timeline.
+
+import { frameAt, get } from "../lib/api.js";
+import { iconButton } from "../lib/controls.js";
+import { fill, h } from "../lib/dom.js";
+import { clock } from "../lib/format.js";
+import { icon } from "../lib/icons.js";
+import { fit, outline } from "./pictures.js";
+import { Moving, Stills } from "./screens.js";
+
+const SHOTS_PAGE = 1000;
+const BOX_STAYS = 0.5; // seconds around a hit's frame in which its box is shown
+
+/** Gives {file, shots}. */
+export async function loadFilm(frame, signal) {
+  const film = { shots: [] };
+  do {
+    const page = await get(`/frames/${frame}/shots?offset=${film.shots.length}&limit=${SHOTS_PAGE}`, { signal });
+    film.file = page.file;
+    film.shots.push(...page.shots);
+  } while (film.shots.length < film.file.shots);
+  return film;
+}
+
+export class Player {
+  #screen;
+
+  /** `hits` are marked on the timeline, and `onHit` is told when one is chosen. */
+  constructor(film, { start = 0, play = false, hits = [], current, onHit, signal }) {
+    const { duration } = (this.file = film.file);
+    const [surface, boxes, clockFace, note] = [fit(film.file), h("span.layer"), h("span.clock"), h("p.muted", { role: "status" })];
+    const toggle = iconButton("Play", "play", () => (this.#screen.playing ? this.#screen.stop() : this.#screen.play()));
+    const slider = h("input", { type: "range", max: duration, step: "any", "aria-label": "Time", oninput: () => this.seek(+slider.value) });
+
+    const update = () => {
+      const { time, playing } = this.#screen;
+      const label = playing ? "Pause" : "Play";
+      [slider.value, slider.ariaValueText, clockFace.textContent] = [time, clock(time, 1), `${clock(time, 1)} / ${clock(duration, 1)}`];
+      if (toggle.ariaLabel !== label) fill(Object.assign(toggle, { ariaLabel: label, title: label }), icon(label.toLowerCase()));
+      fill(boxes, hits.filter((hit) => Math.abs(hit.time - time) < BOX_STAYS).map(outline));
+    };
+    const mount = (screen) => {
+      this.#screen = screen;
+      fill(surface, screen.element, boxes);
+      if (play) screen.play();
+      update();
+    };
+    const fallBack = () => {
+      if (signal.aborted || this.#screen instanceof Stills) return;
+      const { time } = this.#screen;
+      this.#screen.release();
+      note.textContent = "This browser cannot play this video, so it is shown as stills.";
+      mount(new Stills(film, time || start, update));
+    };
+    const span = (from, to) => ({ left: `${(100 * from) / duration}%`, width: `${(100 * (to - from)) / duration}%` });
+    const mark = (hit) => {
+      const label = `Hit at ${clock(hit.time, 1)}`;
+      const properties = { "aria-label": label, title: label, "aria-current": hit === current, onclick: () => onHit(hit) };
+      return h("button.mark", { ...properties, class: hit.verified ? "verified" : null, style: span(hit.start, hit.end) });
+    };
+
+    const marks = hits.length > 0 && h("div.marks", { role: "group", "aria-label": "Hits in this video" }, hits.map(mark));
+    const timeline = h("div.row", {}, toggle, h("div.timeline", {}, marks, slider), clockFace);
+    this.element = h("div.player", {}, h("div.frame.stage", {}, surface), timeline, note);
+    mount(new Moving(film.file, start, update, fallBack));
+    signal.addEventListener("abort", () => this.#screen.release());
+  }
+
+  seek(time) {
+    this.#screen.seek(time);
+  }
+
+  /** Stops, and gives the frame on screen as {image, width, height}. */
+  takeFrame() {
+    this.#screen.stop();
+    const { frame, width, height, duration } = this.file;
+    return { image: frameAt(frame, Math.min(Math.max(this.#screen.frameTime, 0), duration)), width, height };
+  }
+}

@@ -1,0 +1,109 @@
+// The two ways in which a Player shows a video: as it is, or as the server's stills where the browser lacks the codec.
+
+import { frameAt, pause, pictureUrl } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+
+const STILL_SIZE = 1280;
+const STILL_STAYS = 700; // milliseconds
+
+export class Moving {
+  #presented = null; // the time of the frame on screen, which the clock only comes near
+
+  constructor(file, start, onChange, onUnplayable) {
+    const video = (this.element = h("video", { playsinline: true, src: `/api/frames/${file.frame}/video`, onerror: onUnplayable }));
+    video.currentTime = start;
+    video.addEventListener("loadedmetadata", () => video.videoWidth || onUnplayable()); // only its sound is understood
+    video.addEventListener("seeking", () => (this.#presented = null));
+    for (const type of ["timeupdate", "play", "pause"]) video.addEventListener(type, onChange);
+    const note = (_, { mediaTime }) => {
+      this.#presented = mediaTime;
+      video.requestVideoFrameCallback(note);
+    };
+    video.requestVideoFrameCallback(note);
+  }
+
+  get time() {
+    return this.element.currentTime;
+  }
+
+  get frameTime() {
+    return this.#presented ?? this.time;
+  }
+
+  get playing() {
+    return !this.element.paused;
+  }
+
+  seek(time) {
+    this.element.currentTime = time;
+  }
+
+  play() {
+    this.element.play().catch(() => {}); // refused autoplay leaves the Play button; a codec's failure has its own event
+  }
+
+  stop() {
+    this.element.pause();
+  }
+
+  release() {
+    this.element.removeAttribute("src");
+    this.element.load();
+  }
+}
+
+export class Stills {
+  #run = null;
+  #loading = null;
+  element = h("img", { alt: "Still from the video" });
+
+  constructor({ file, shots }, start, onChange) {
+    Object.assign(this, { file, onChange, keyframes: shots.flatMap((shot) => shot.times) });
+    this.seek(start);
+  }
+
+  get frameTime() {
+    return this.time;
+  }
+
+  get playing() {
+    return Boolean(this.#run);
+  }
+
+  /** Dragging the slider asks for one still at a time. */
+  seek(time) {
+    this.time = time;
+    this.#loading ??= this.#load().finally(() => (this.#loading = null));
+    queueMicrotask(this.onChange);
+  }
+
+  async #load() {
+    for (let shown; shown !== this.time; ) {
+      shown = this.time;
+      this.element.src = pictureUrl(frameAt(this.file.frame, shown), STILL_SIZE);
+      const missing = await this.element.decode().then(() => false, () => true);
+      this.element.closest(".frame")?.classList.toggle("missing", missing);
+    }
+  }
+
+  async play() {
+    const run = (this.#run = {});
+    this.onChange();
+    for (;;) {
+      await Promise.all([this.#loading, pause(STILL_STAYS)]);
+      if (this.#run !== run) return;
+      const next = this.keyframes.find((time) => time > this.time);
+      if (next === undefined) return this.stop();
+      this.seek(next);
+    }
+  }
+
+  stop() {
+    this.#run = null;
+    this.onChange();
+  }
+
+  release() {
+    this.#run = null;
+  }
+}

@@ -1,0 +1,57 @@
+// The mode and the filters. Each change searches at once.
+
+import { KINDS, sourceChoices } from "../collection/browser.js";
+import { field, select } from "../lib/controls.js";
+import { fill, h } from "../lib/dom.js";
+import { number } from "../lib/format.js";
+import { watchStatus } from "../lib/status.js";
+import { FILTERS, MODES } from "./query.js";
+
+const TOPS = [20, 100, 300, 1000].map((top) => [top, number(top)]);
+const FEEDBACK = [["auto", "Automatic"], ["expansion", "Query expansion"], ["linear-svm", "Linear SVM"], ["rbf-svm", "RBF SVM"]];
+
+export const modeChoices = Object.entries(MODES).map(([mode, [label]]) => [mode, label]);
+
+export function optionsPanel(desk) {
+  const { query } = desk;
+  const choice = (label, name, choices) => field(label, select(choices, query[name], { name }));
+  const input = (label, name, properties) => field(label, h("input", { name, value: query[name], ...properties }));
+  const [about, active, source] = [h("p.muted.small"), h("span.badge"), h("div")];
+  const activeFilters = () => [...FILTERS, "verified"].filter((name) => desk.query[name]).length;
+
+  function onchange({ target }) {
+    const value = target.type === "checkbox" ? target.checked : target.name === "top" ? Number(target.value) : target.value;
+    if (target.checkValidity()) desk.change({ [target.name]: value });
+  }
+
+  desk.watch(["query"], () => {
+    about.textContent = MODES[desk.query.mode]?.[1] ?? desk.query.mode;
+    [active.textContent, active.hidden] = [activeFilters(), !activeFilters()];
+  });
+  let known;
+  watchStatus(desk.signal, () => {
+    if (known !== (known = JSON.stringify(sourceChoices()))) fill(source, field("Source", select(sourceChoices(), desk.query.source, { name: "source" })));
+  });
+
+  const days = { type: "date", min: "1000-01-01", max: "9999-12-31" }; // a year is out of range until all of it is typed
+  const group = (title, open, ...fields) => h("details", { open, onchange }, h("summary", {}, title), h("div.stack", {}, fields));
+  return [
+    group(
+      "Method",
+      true,
+      choice("Mode", "mode", modeChoices),
+      about,
+      choice("Side by side with", "versus", [["", "Nothing"], ...modeChoices]),
+      h("div.pair", {}, choice("Refine by", "feedback", FEEDBACK), choice("Hits", "top", TOPS)),
+    ),
+    group(
+      ["Filters", active],
+      activeFilters() > 0,
+      source,
+      choice("Kind", "kind", KINDS),
+      input("Path starts with", "path_prefix", { placeholder: "2024/holiday/" }),
+      h("div.pair", {}, input("From", "since", days), input("Until", "until", days)),
+      h("label.row", {}, h("input", { type: "checkbox", name: "verified", checked: query.verified }), "Verified hits only"),
+    ),
+  ];
+}

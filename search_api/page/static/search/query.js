@@ -1,0 +1,57 @@
+// A search as the address holds it, so that Back, reload and a copied link all give the same one.
+
+const DEFAULTS = {
+  examples: [], // {image, width, height, box, mask}; a topic's own are used instead
+  topic: "",
+  mode: "hybrid",
+  versus: "", // a second mode, shown beside the first
+  top: 100,
+  verified: false,
+  source: "",
+  kind: "",
+  path_prefix: "",
+  since: "",
+  until: "",
+  feedback: "auto",
+  relevant: [], // the frames by which the hits were last refined
+  not_relevant: [],
+  marks: {}, // judgements outside a topic, by frame
+};
+export const FILTERS = ["source", "kind", "path_prefix", "since", "until"];
+export const MODES = {
+  hybrid: ["Hybrid", "Keypoints and network together. The most accurate."],
+  bow: ["Keypoints", "Rigid things with detail: logos, facades, print."],
+  cnn: ["Network", "Overall appearance, also of soft or plain things."],
+  ebow: ["Extended bag of words", "TNO’s method, as published."],
+  sift: ["Exhaustive SIFT", "Every stored descriptor. Slow."],
+};
+
+export function searchAddress(query) {
+  const own = Object.keys(DEFAULTS).filter((key) => key in query && JSON.stringify(query[key]) !== JSON.stringify(DEFAULTS[key]));
+  const pairs = own.map((key) => [key, typeof query[key] === "string" ? query[key] : JSON.stringify(query[key])]);
+  return own.length ? `#/search?${new URLSearchParams(pairs)}` : "#/search";
+}
+
+export function parseQuery(parameters) {
+  const read = ([key, usual]) => {
+    if (!parameters.has(key) || typeof usual === "string") return [key, parameters.get(key) ?? usual];
+    const value = JSON.parse(parameters.get(key));
+    if (value.constructor !== usual.constructor) throw new TypeError(key);
+    return [key, value];
+  };
+  try {
+    return Object.fromEntries(Object.entries(DEFAULTS).map(read));
+  } catch {
+    throw new Error("This address does not hold a whole search. Perhaps the link was cut short.");
+  }
+}
+
+/** As the API takes them. */
+export const exampleBody = ({ image, box, mask }) => ({ image, box, mask });
+export const hitBody = ({ frame, box, score, verified, start, end }) => ({ frame, box, score, verified, start, end });
+
+export function searchBody(query, examples, mode) {
+  const { top, verified, feedback, relevant, not_relevant } = query;
+  const filter = Object.fromEntries(FILTERS.filter((key) => query[key]).map((key) => [key, query[key]]));
+  return { examples: examples.map(exampleBody), mode, top, verified, filter, feedback, relevant, not_relevant };
+}
