@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import asdict
 from enum import StrEnum
@@ -12,10 +13,13 @@ from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from indexer.errors import BadInput, ResightError
 from indexer.store.collection import Collection
+from indexer.store.records import readable
 from search_api.console import ConsoleProgress, plain, print_table, tell
+from search_api.crowds.defaults import MAX_ERROR, THRESHOLD
 
 FAILED, WRONG_CALL, SKIPPED = 1, 2, 3
 
@@ -43,7 +47,7 @@ class Group(StrEnum):
     video = "video"
 
 
-def command(group: typer.Typer = app, name: str | None = None) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def command(group: typer.Typer = app, **settings: Any) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Registers a command whose failures are one line and an exit status."""
 
     def register(function: Callable[..., None]) -> Callable[..., None]:
@@ -58,7 +62,7 @@ def command(group: typer.Typer = app, name: str | None = None) -> Callable[[Call
                 tell(f"resight: {cause}")
                 raise typer.Exit(WRONG_CALL if isinstance(error, BadInput) else FAILED) from error
 
-        return group.command(name)(explained)
+        return group.command(**settings)(explained)
 
     return register
 
@@ -181,6 +185,45 @@ def run(
 
 
 @command()
+def compare(
+    topics: Topics,
+    judgements: Annotated[Path, Argument(help="TREC judgements (qrels), or a table with topic, document, grade.")],
+    output: Annotated[Path, Option("--output", "-o", help="The folder for the runs, tables, plots and report.")],
+    collection: Folder = DEFAULT_FOLDER,
+    modes: Annotated[
+        str, Option(help="Modes, presets or NAME=variant, by commas. `tno` and `thesis` are all of theirs.")
+    ] = "hybrid,bow,cnn",
+    runs: Annotated[list[Path] | None, Option("--run", help="Another system's TREC run; may be repeated.")] = None,
+) -> None:
+    """Run several methods on the same topics, and score them."""
+    from search_api.evaluation import comparison, report
+    from search_api.evaluation.judgements import parse_judgements, parse_run
+    from search_api.evaluation.tables import read_text
+    from search_api.evaluation.topics import read_topics
+    from search_api.retrieval.modes import named_modes
+    from search_api.service import Service
+
+    service, chosen = Service(collection), named_modes(modes.split(","))
+    for name in report.file_names([*chosen, *(readable(path.stem) for path in runs or [])]):
+        writable(output / name, topics, judgements, *runs or [])
+    grades = parse_judgements(read_text(judgements), str(judgements))
+    others = [parse_run(read_text(path), str(path), readable(path.stem)) for path in runs or []]
+    result = comparison.compare(service, read_topics(topics), grades, chosen, others, ConsoleProgress())
+    report.write_report(service, result, output)
+    if result.unjudged:
+        tell(f"left out, since they have no relevant document: {', '.join(result.unjudged)}")
+    if result.unknown:
+        tell(f"{result.unknown} relevant documents are not in the collection, and count as missed")
+    summary, forms = result.summary(), ("{:.1f}", "{:.1f}", "{:.1f}", "{:.0f}", "{:.4f}")
+    rows = [
+        (name, *("" if v != v else form.format(v) for form, v in zip(forms, row, strict=True)))
+        for name, *row in summary.itertuples()
+    ]
+    print_table(("run", *summary.columns), rows)
+    tell(f"the report is {output / 'report.html'}")
+
+
+@command()
 def serve(
     collection: Folder = DEFAULT_FOLDER,
     host: Annotated[str, Option(help="The address to listen on. Any but loopback needs tokens.")] = "127.0.0.1",
@@ -262,7 +305,145 @@ def repoint(
     repair.repoint(Collection(collection), source, root)
 
 
+Traces = Annotated[list[Path], Argument(help="JSON files of traces and gold objects.")]
+ImageFolder = Annotated[
+    Path | None, Option("--images", help="Where the traces' file names start.  [default: the first file's folder]")
+]
+MaxError = Annotated[float, Option(help="Drop a worker with a larger share of wrong clicks on the gold objects.")]
+Clean = Annotated[bool, Option("--clean/--raw", help="Drop the Ask'nSeek clues that contradict an `on` clue.")]
+
+crowd = typer.Typer(help="Make masks from the traces of many workers.", no_args_is_help=True)
+app.add_typer(crowd, name="crowd")
+
+
+class ClickOrder(TyperCommand):
+    """Lets one --on or --off take several points, and notes in which order the two came."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spelt: list[str] = []
+        for word in args:
+            if spelt[-2:-1] in (["--on"], ["--off"]) and re.fullmatch(r"[-\d.]+,[-\d.]+", word):
+                spelt.append(spelt[-2])
+            spelt += word.split("=", 1) if word.startswith(("--on=", "--off=")) else [word]
+        ctx.meta["kinds"] = [word == "--on" for word in spelt if word in ("--on", "--off")]
+        return super().parse_args(ctx, spelt)
+
+
+@command(cls=ClickOrder)
+def segment(
+    context: typer.Context,
+    image: Annotated[str, Argument(help="An image file, or the id of a frame or an upload.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="MASK.png", help="The mask to write.")],
+    on: Annotated[list[str] | None, Option(metavar="X,Y...", help="Clicks on the object.")] = None,
+    off: Annotated[list[str] | None, Option(metavar="X,Y...", help="Clicks off the object.")] = None,
+    box: BoxText = None,
+    method: Annotated[str, Option(help="auto, best-candidate, combine or grabcut. Only auto needs a model.")] = "auto",
+    source: Annotated[str, Option(help="Candidates for best-candidate and combine: hierarchy or sam.")] = "hierarchy",
+    coco: Annotated[Path | None, Option(help="Also write the mask as a COCO annotation file.")] = None,
+    collection: Folder = DEFAULT_FOLDER,
+    as_json: AsJson = False,
+) -> None:
+    """Cut an object out with a few clicks, a box, or both."""
+    from search_api.crowds.files import images_in
+    from search_api.regions import Box, mask_png
+    from search_api.segmentation import export, methods
+    from search_api.segmentation.prompts import Click
+
+    if output.suffix.lower() != ".png":
+        raise BadInput(f"the mask is a PNG: end {output} with .png")
+    texts = {True: list(on or []), False: list(off or [])}
+    clicks = [Click.parse(texts[kind].pop(0), kind) for kind in context.meta["kinds"] if texts[kind]]
+    for path in filter(None, (output, coco)):
+        writable(path, Path(image))
+    original = images_in(Path(), collection).original(image)
+    result = methods.segment(original, clicks, None if box is None else Box.parse(box), method, source)
+    output.write_bytes(mask_png(result.mask.mask()))
+    if coco:
+        coco.write_text(json.dumps(export.coco([(image, "", result.mask)])))
+    print(
+        json.dumps(result.as_json()) if as_json else f"{result.mask.area():,} pixels, box {result.mask.box() or 'none'}"
+    )
+
+
+def open_crowd(traces: list[Path], images: Path | None, collection: Path, max_error: float, clean: bool = True) -> Any:
+    from search_api.crowds.crowd import Crowd
+    from search_api.crowds.files import images_in
+    from search_api.crowds.traces import read_campaign
+
+    return Crowd(read_campaign(traces), images_in(images or traces[0].parent, collection), max_error, clean)
+
+
+@command(crowd)
+def clean(traces: Traces) -> None:
+    """Print the traces without the Ask'nSeek clues that contradict an `on` clue."""
+    from search_api.crowds.crowd import cleaned
+    from search_api.crowds.traces import read_campaign
+
+    print(json.dumps(cleaned(read_campaign(traces)).as_json()))
+
+
+@command(crowd)
+def workers(
+    traces: Traces,
+    images: ImageFolder = None,
+    collection: Folder = DEFAULT_FOLDER,
+    max_error: MaxError = MAX_ERROR,
+    as_json: AsJson = False,
+) -> None:
+    """Show each worker's error on the gold objects, and who is kept, flipped or dropped."""
+    judged = open_crowd(traces, images, collection, max_error).workers.values()
+    if as_json:
+        print(json.dumps({"workers": [worker.model_dump() for worker in judged]}))
+    else:
+        rows = [(w.worker, w.gold_clicks, "" if w.error is None else f"{w.error:.0%}", w.verdict) for w in judged]
+        print_table(("worker", "gold clicks", "error", "verdict"), rows)
+
+
+@command(crowd)
+def boxes(
+    traces: Traces,
+    images: ImageFolder = None,
+    collection: Folder = DEFAULT_FOLDER,
+    max_error: MaxError = MAX_ERROR,
+    clean: Clean = True,
+    as_json: AsJson = False,
+) -> None:
+    """Show each object's box, from drawn boxes and Ask'nSeek clues."""
+    found = open_crowd(traces, images, collection, max_error, clean).boxes()
+    if as_json:
+        print(json.dumps({"boxes": found}))
+    else:
+        print_table(("image", "object", "box"), [(row["image"], row["object"], row["box"] or "") for row in found])
+
+
+@command(crowd)
+def fuse(
+    traces: Traces,
+    output: Annotated[Path, Option("--output", "-o", help="The folder for the PNG masks and coco.json.")],
+    images: ImageFolder = None,
+    collection: Folder = DEFAULT_FOLDER,
+    method: Annotated[str, Option(help="map, best-candidate or grabcut.")] = "map",
+    threshold: Annotated[float, Option(help="The chance above which the map is the object.")] = THRESHOLD,
+    maps: Annotated[bool, Option("--maps", help="Also write the probability maps.")] = False,
+    max_error: MaxError = MAX_ERROR,
+    clean: Clean = True,
+) -> None:
+    """Make one mask for each object from all trusted workers."""
+    from search_api.crowds.files import write_masks
+
+    writable(output / "coco.json", *traces)
+    written = write_masks(open_crowd(traces, images, collection, max_error, clean), method, threshold, output, maps)
+    for subject, path in written.items():
+        if path:
+            print(plain(f"{path}: {subject}"))
+        else:
+            tell(f"skipped {subject}: no trusted worker showed where it is")
+    if not all(written.values()):
+        raise typer.Exit(SKIPPED)
+
+
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     os.environ.setdefault("HF_HUB_VERBOSITY", "critical")  # its retries and hints would bury our one line
     app()
 

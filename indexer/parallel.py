@@ -5,6 +5,7 @@ are held to one thread, and Resight splits the work itself. Everything run here 
 """
 
 import os
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -28,6 +29,17 @@ def pool() -> ThreadPoolExecutor:
     """The shared pool: a thread for each core but the caller's."""
     threadpool_limits(1, user_api="blas")
     return ThreadPoolExecutor(max(1, cores() - 1), thread_name_prefix="resight")
+
+
+def once(make: Callable[[], T]) -> Callable[[], T]:
+    """`functools.cache` for something so costly that two threads must not both make it."""
+    lock, cached = threading.Lock(), cache(make)
+
+    def get() -> T:
+        with lock:
+            return cached()
+
+    return get
 
 
 def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:

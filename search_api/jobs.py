@@ -15,8 +15,8 @@ KEPT = 200  # the most recent jobs can be asked about
 
 
 class Job(Progress):
-    def __init__(self, title: str, work: Callable[["Job"], Any]) -> None:
-        self.id, self.title, self.work = uuid.uuid4().hex[:16], title, work
+    def __init__(self, title: str, work: Callable[["Job"], Any], key: str) -> None:
+        self.id, self.title, self.work, self.key = uuid.uuid4().hex[:16], title, work, key
         self.state: Literal["queued", "running", "done", "failed"] = "queued"
         self.step, self.done, self.total = "", 0.0, 0.0
         self.problems: list[dict[str, str]] = []
@@ -41,6 +41,7 @@ class Job(Progress):
         except Exception:
             logging.getLogger(__name__).exception("%s failed", self.title)
             self.error, self.state = "an internal error; the server's log has the details", "failed"
+        del self.work  # which may hold large examples
 
 
 class Jobs:
@@ -50,13 +51,14 @@ class Jobs:
         self._lock = threading.Lock()
         self._runner = threading.Thread(target=self._run, daemon=True)  # all jobs are safe to kill
 
-    def submit(self, title: str, work: Callable[[Job], Any], shared: bool = False) -> Job:
-        """A `shared` job is not started again while one of the same title is under way."""
+    def submit(self, title: str, work: Callable[[Job], Any], key: str = "", reuse: bool = False) -> Job:
+        """A job with the same `key` that is under way is returned instead; with `reuse`, also one that is done."""
+        useful = ("queued", "running", "done") if reuse else ("queued", "running")
         with self._lock:
-            if shared and (same := [job for job in self._active() if job.title == title]):
+            if key and (same := [job for job in self._jobs.values() if job.key == key and job.state in useful]):
                 return same[0]
             self.check_room()
-            job = Job(title, work)
+            job = Job(title, work, key)
             self._jobs = dict([*self._jobs.items(), (job.id, job)][-KEPT:])
             self._queue.put(job)
             if not self._runner.is_alive():

@@ -3,14 +3,13 @@
 import re
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 
-from indexer.errors import BadInput, NotFound, ResightError, Unavailable
+from indexer.errors import BadInput, NotFound, ResightError
 from indexer.media.photos import read_photo
 from indexer.media.picture import Picture, jpeg
 from indexer.media.video import read_frame
@@ -19,7 +18,7 @@ from indexer.progress import SILENT, Progress
 from indexer.status import Status, status
 from indexer.store.collection import Collection, Published
 from indexer.store.files import ID_LENGTH, write_atomic
-from indexer.store.records import FRAME_ID, Content, File, readable
+from indexer.store.records import FRAME_ID, Content, File
 from indexer.store.table import FrameTable
 from search_api.originals import Original, from_bytes, from_file
 from search_api.ranking import Ranking
@@ -154,14 +153,8 @@ class Service:
         return self.table().content(rows[0])
 
     def locate(self, name: str) -> Path:
-        """A frame's original. One that has changed since it was indexed is not the same file, and is never served."""
-        files, sources = self.frame(name)[0], self.table().sources
-        for file in files:
-            with suppress(OSError):
-                facts = (path := sources[file.source].locate(file.path)).stat()
-                if (facts.st_size, facts.st_mtime_ns) == (file.size, file.modified):
-                    return path
-        raise Unavailable(f"{readable(files[0].path)} is gone or has changed since it was indexed: run `resight index`")
+        """A frame's original."""
+        return self.table().locate(self.frame(name)[1].id)
 
     def _read(self, name: str, content: Content, time: float, longest: int | None) -> Picture:
         path = self.locate(name)

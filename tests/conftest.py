@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import socket
 from datetime import UTC, datetime
 
 import pytest
@@ -31,7 +32,7 @@ def resight():
 
     def run(*arguments, status=0):
         result = CliRunner().invoke(cli.app, [str(argument) for argument in arguments], catch_exceptions=False)
-        assert result.exit_code == status, result.output
+        assert status in (None, result.exit_code), result.output
         return result
 
     return run
@@ -52,6 +53,14 @@ def elasticsearch():
 def engine(request):
     """What `--engine` takes."""
     return "embedded" if request.param == "embedded" else request.getfixturevalue("elasticsearch")
+
+
+@pytest.fixture
+def closed_port():
+    """A loopback port of our own on which nothing listens."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]
 
 
 @pytest.fixture(scope="session")
@@ -78,27 +87,26 @@ def media(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def embedded_collection(resight, media, tmp_path_factory):
-    """Shared: do not change it. `copied` gives one that may be changed."""
-    folder = tmp_path_factory.mktemp("embedded") / "collection"
-    resight("index", media / "photos", media / "films", "-c", folder)
-    return folder
+def copy_collection(resight, media, tmp_path_factory):
+    """Gives collections of `media`, which is extracted only once."""
+    first = tmp_path_factory.mktemp("first") / "collection"
+    resight("index", media / "photos", media / "films", "-c", first)
 
-
-@pytest.fixture(scope="session")
-def copy_collection(resight, embedded_collection, tmp_path_factory):
     def copy(engine="embedded"):
-        folder = shutil.copytree(embedded_collection, tmp_path_factory.mktemp("copy") / "collection")
+        folder = shutil.copytree(first, tmp_path_factory.mktemp("copy") / "collection")
         settings = json.loads((folder / "collection.json").read_text())
         (folder / "collection.json").write_text(json.dumps(settings | {"id": os.urandom(6).hex()}))
         if engine != "embedded":
-            resight("index", media_root(folder), "-c", folder, "--engine", engine)
+            resight("index", media / "photos", "-c", folder, "--engine", engine)
         return folder
 
-    def media_root(folder):
-        return next(iter(Service(folder).table().sources.values())).root
-
     return copy
+
+
+@pytest.fixture(scope="session")
+def embedded_collection(copy_collection):
+    """Shared: keep its files as they are. `copied` gives one that may be changed."""
+    return copy_collection()
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Pictures and films for tests, made from the photographs that scikit-image ships."""
 
 import io
+import time
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
@@ -82,3 +83,12 @@ def overlap(first, second):
 
 def difference(first, second):
     return np.abs(first.astype(float) - second).mean()
+
+
+def finished(client, response):
+    """The job that a 202 names, once it has succeeded."""
+    assert response.status_code == 202, response.json
+    while (job := client.get(response.headers["Location"]).json)["state"] in ("queued", "running"):
+        time.sleep(0.02)
+    assert job["state"] == "done", job["error"]
+    return job

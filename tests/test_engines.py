@@ -110,7 +110,7 @@ def test_put_replaces_and_delete_forgets(engine, tmp_path):
     assert sorted(index.keys().tolist()) == [BASE + number for number in range(10) if number != 4]
     assert fetched(index, "blob", [BASE + 3, BASE + 4]) == {BASE + 3: document(3, version=1).fields["blob"]}
     assert BASE + 4 not in index.top_by_vector("many", np.ones(8, np.int8), 20, EVERYTHING).keys
-    assert index.count() == 9 and index.is_intact()
+    assert index.count() == 9 and opened.is_intact("main")
 
 
 def test_indexes_are_listed_and_dropped(engine, tmp_path):
@@ -155,3 +155,14 @@ def test_segments_and_merges_behave_like_a_dictionary(tmp_path_factory, steps):
     words = {key: held.fields["words"] for key, held in model.items() if held.facts.source == "s1"}
     scores = {key: len(own.ids) * own.scale for key, own in words.items() if len(own.ids)}
     assert_ranks(index.top_by_tokens("words", ids, np.ones(3000, "f4"), 50, Filter(("s1",))), scores, 50)
+
+
+def test_approximate_search_finds_the_near_among_many(engine, tmp_path):
+    random, schema = np.random.default_rng(0), Schema((), {"many": (2, 64)}, ())
+    centres = random.normal(40, 20, (300, 64))
+    vectors = (centres[random.integers(0, 300, (3000, 2))] + random.normal(0, 8, (3000, 2, 64))).clip(-127, 127)
+    vectors = (vectors / np.linalg.norm(vectors, axis=2, keepdims=True) * 256).round().astype(np.int8)
+    index = new_engine(engine, tmp_path).create("main", schema)
+    index.put(Document(key, Facts("s", "p", "photo", 0), {"many": own}) for key, own in enumerate(vectors))
+    expected = np.argsort(-(vectors.astype(int) @ vectors[7, 1]).max(axis=1))[:10]
+    assert len(np.intersect1d(index.top_by_vector("many", vectors[7, 1], 10, EVERYTHING).keys, expected)) >= 9

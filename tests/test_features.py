@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from transformers import Dinov2Model
 
 from indexer.errors import Unavailable
-from indexer.features import dinov2
+from indexer.features import device, dinov2
 from indexer.features.sift import MAX_KEYPOINTS, detect
 from indexer.features.vectors import REGIONS, pool_regions, unit
 from indexer.hub import Model
@@ -20,7 +20,7 @@ def test_the_network_equals_transformers_in_a_batch_of_mixed_shapes(dtype, least
     stock = Dinov2Model.from_pretrained(dinov2.MODEL.name, revision=dinov2.MODEL.revision)
     for image, tokens in zip(images, dinov2.Dinov2(torch.device("cpu"), dtype)(images), strict=True):
         with torch.inference_mode():
-            expected = stock(torch.tensor((image / 255 - dinov2.MEAN) / dinov2.STD).float().permute(2, 0, 1)[None])
+            expected = stock(torch.tensor((image / 255 - device.MEAN) / device.STD).float().permute(2, 0, 1)[None])
         ours = np.vstack([tokens.whole, *tokens.patches])
         assert (unit(ours) * unit(expected.last_hidden_state[0].numpy())).sum(axis=1).mean() > least_cosine
 

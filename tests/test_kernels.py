@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from indexer.engines.base import Blobs
-from indexer.engines.products import best_products
+from indexer.engines.products import best_products, least_hamming, signs
 from indexer.features.sift import Keypoints, detect, root_sift
 from indexer.vocabulary import payload, tree
 from indexer.vocabulary.generation import PAYLOAD, fit_lexicon
@@ -42,6 +42,16 @@ def test_best_products(seed, width, count):
     expected = np.einsum("fvd,qd->fqv", vectors.astype(int), queries.astype(int))
     products, which = best_products(as_blobs(*map(bytes, vectors)), queries)
     assert (products == expected.max(axis=2)).all() and (which == expected.argmax(axis=2)).all()
+
+
+@given(seeds, st.integers(1, 200))
+def test_least_hamming(seed, width):
+    vectors, centre = np.random.default_rng(seed).integers(-128, 128, (7, 3, width), np.int8), np.full(width, 2.5)
+    expected = ((vectors > centre) != (vectors[0, 0] > centre)).sum(axis=2).min(axis=1)
+    assert (
+        least_hamming(signs(vectors, centre), np.array([5, 0, 2]), signs(vectors[0, 0], centre)).tolist()
+        == expected[[5, 0, 2]].tolist()
+    )
 
 
 @given(seeds, st.integers(1, 40), st.integers(1, 4))

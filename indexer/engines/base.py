@@ -101,9 +101,6 @@ class Index(Protocol):
 
     def keys(self) -> np.ndarray: ...
 
-    def is_intact(self) -> bool:
-        """Whether every stored byte is as it was written. May read them all."""
-
     def top_by_tokens(self, field: str, ids: np.ndarray, weights: np.ndarray, count: int, where: Filter) -> Ranking:
         """Frames that hold any of the distinct `ids`, by the summed weights of those they hold, times their scale."""
 
@@ -125,6 +122,9 @@ class Engine(Protocol):
         """Raises `IndexLost` if there is none."""
 
     def drop(self, name: str) -> None: ...
+
+    def is_intact(self, name: str) -> bool:
+        """Whether every stored byte of an index is as it was written. May read them all."""
 
 
 def best(keys: np.ndarray, scores: np.ndarray, count: int) -> Ranking:

@@ -104,6 +104,10 @@ class Cluster:
         with self.explained():
             self.client.indices.delete(index=self.prefix + name, ignore_unavailable=True)
 
+    def is_intact(self, name: str) -> bool:
+        with self.explained():  # Lucene checks its own files, and fails a shard that is damaged
+            return self.client.cluster.health(index=self.prefix + name)["status"] != "red"
+
 
 def _with_port(url: str) -> str:
     """The client insists on a port."""
@@ -135,10 +139,6 @@ class ElasticIndex:
         while hits := self._search(MAX_RESULTS, sort="key", search_after=[keys[-1] if keys else -1]):
             keys += [hit["fields"]["key"][0] for hit in hits]
         return np.array(keys, np.int64)
-
-    def is_intact(self) -> bool:
-        with self.cluster.explained(self.name):  # Lucene checks its own files, and fails a shard that is damaged
-            return self.client.cluster.health(index=self.name)["status"] != "red"
 
     def top_by_tokens(self, field: str, ids: np.ndarray, weights: np.ndarray, count: int, where: Filter) -> Ranking:
         """A longer query is sent in parts. Their scores add up, exactly so for frames that each part returns."""

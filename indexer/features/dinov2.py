@@ -5,23 +5,22 @@ shapes share a batch without padding, and a search starts seconds sooner.
 """
 
 import math
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 
 import numpy as np
 import torch
 from safetensors.torch import load_file
 from torch.nn import functional
 
-from indexer.features.device import best_device
+from indexer.features.device import best_device, normalised
 from indexer.hub import Model
 from indexer.media.picture import resized
+from indexer.parallel import once
 
 MODEL = Model("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056")
 PATCH, WIDTH, HEADS, LAYERS = 14, 384, 6, 12
-MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 Affine = tuple[torch.Tensor, torch.Tensor]  # weight and bias
 
@@ -72,7 +71,6 @@ class Dinov2:
         self.class_token = stored["embeddings.cls_token"][0] + positions[:1]
         self.position_grid = positions[1:].reshape(1, side, side, WIDTH).permute(0, 3, 1, 2)
         self.positions = lru_cache(64)(self._positions)
-        self.mean, self.std = (255 * torch.tensor(values, device=device) for values in (MEAN, STD))
 
     @torch.inference_mode()
     def __call__(self, images: Sequence[np.ndarray], threads: int = 1) -> list[Tokens]:
@@ -94,7 +92,7 @@ class Dinov2:
 
     def _sequence(self, image: np.ndarray) -> torch.Tensor:
         rows, columns = image.shape[0] // PATCH, image.shape[1] // PATCH
-        pixels = (torch.tensor(np.ascontiguousarray(image), device=self.device) - self.mean) / self.std
+        pixels = normalised(image, self.device)
         patches = pixels.reshape(rows, PATCH, columns, PATCH, 3).permute(0, 2, 4, 1, 3).reshape(rows * columns, -1)
         embedded = functional.linear(patches.to(self.dtype), *self.embed)
         return torch.cat([self.class_token, embedded + self.positions(rows, columns)])
@@ -112,15 +110,7 @@ def _attend(mixed: torch.Tensor) -> torch.Tensor:
     return functional.scaled_dot_product_attention(query, key, value)[0].transpose(0, 1).flatten(1)
 
 
-_loading = threading.Lock()
-
-
-@cache
-def _load() -> Dinov2:
-    return Dinov2(*best_device())
-
-
+@once
 def network() -> Dinov2:
     """The process's one copy, which any number of threads may call."""
-    with _loading:
-        return _load()
+    return Dinov2(*best_device())

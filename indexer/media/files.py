@@ -3,7 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import takewhile
 from pathlib import Path
+
+import numpy as np
 
 from indexer.errors import NotMedia, Unreadable
 from indexer.media import photos, video
@@ -54,3 +57,15 @@ def decode(path: Path, identity: Identity, fps: float, threads: int) -> Iterator
         if not times:
             raise Unreadable("no frame can be decoded")
         yield replace(content, fps=fps, times=times, cuts=cuts, end=film.end, damage=film.damage())
+
+
+def frames_at(path: Path, times: list[float] | None) -> Iterator[tuple[float, np.ndarray]]:
+    """The pixels of a video's keyframes at `times` once more, or for None those of a photograph."""
+    if times is None:
+        yield 0.0, photos.read_photo(path, WORKING_SIZE).pixels
+        return
+    wanted = set(times)
+    with video.opened(path) as film:
+        for time, frame in takewhile(lambda entry: entry[0] <= times[-1], film.frames()):
+            if time in wanted:
+                yield time, film.picture(frame, WORKING_SIZE).pixels

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from indexer.activity import announced
 from indexer.engines import check_engine, open_engine
-from indexer.engines.base import IndexLost
-from indexer.errors import BadInput, NotFound, ResightError, Unavailable
+from indexer.errors import BadInput, NotFound, ResightError
 from indexer.media.photos import read_photo
 from indexer.parallel import each, slices
 from indexer.pipeline.extract import Extraction, Job
@@ -19,7 +18,7 @@ from indexer.store.catalog import source_named
 from indexer.store.collection import Collection
 from indexer.store.files import read_arrays, read_json
 from indexer.store.records import File
-from indexer.vocabulary.generation import Generation
+from indexer.vocabulary.generation import FILE
 
 
 @dataclass
@@ -71,13 +70,13 @@ def _check_records(collection: Collection, findings: Findings) -> None:
 
 
 def _check_frames(collection: Collection, findings: Findings, progress: Progress) -> None:
+    families = [path.name for path in collection.folder.glob("features/*")]
+
     def is_sound(frame: str) -> bool:
-        *features, thumbnail = parts = frames.parts(collection, frame)
-        for path in parts:
-            try:
-                read_arrays(path) if path in features else read_photo(thumbnail)
-            except ResightError:
-                path.unlink(missing_ok=True)
+        """Damaged files are deleted. Those of a family that a mode added are extracted again when it needs them."""
+        for path in (collection.thumbnail(frame), *(collection.features(family, frame) for family in families)):
+            if path.exists() and not _is_readable(path):
+                path.unlink()
         return frames.is_stored(collection, frame)
 
     catalog = collection.catalog()
@@ -102,14 +101,19 @@ def _check_frames(collection: Collection, findings: Findings, progress: Progress
     catalog.record(lost)
 
 
-def _index_is_sound(collection: Collection) -> bool:
-    published = collection.published()
-    if not published.index:
-        return True
+def _is_readable(path: Path) -> bool:
     try:
-        schema = Generation.load(collection.generation(published.generation)).schema
-        return open_engine(collection, published.engine).open(published.index, schema).is_intact()
-    except ResightError as error:
-        if isinstance(error, Unavailable) and not isinstance(error, IndexLost):
-            raise
+        read_arrays(path) if path.suffix == ".npz" else read_photo(path)
+    except ResightError:
         return False
+    return True
+
+
+def _index_is_sound(collection: Collection) -> bool:
+    """With what modes have built beside it."""
+    with collection.lock():
+        published = collection.published()
+        engine, folder = open_engine(collection, published.engine), collection.generation(published.generation)
+        names = [name for name in engine.names() if name.startswith(published.index)]
+        fitted = all(map(_is_readable, {folder / FILE, *folder.glob("*.npz")}))
+        return not published.index or (fitted and published.index in names and all(map(engine.is_intact, names)))

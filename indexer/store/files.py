@@ -6,6 +6,7 @@ import json
 import os
 import uuid
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -44,12 +45,12 @@ def read_json(path: Path) -> Any:
         raise ResightError(f"{path} is damaged: restore it from a backup, or run `resight verify`") from error
 
 
-def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
+def write_arrays(path: Path, arrays: dict[str, Any], compressed: bool = False) -> None:
     """As `.npz`, whose checksums show damage on reading."""
     import numpy as np
 
     buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **arrays)
+    (np.savez_compressed if compressed else np.savez)(buffer, allow_pickle=False, **arrays)
     write_atomic(path, buffer.getvalue())
 
 
@@ -59,5 +60,5 @@ def read_arrays(path: Path) -> dict[str, Any]:
     try:
         with np.load(io.BytesIO(path.read_bytes())) as archive:
             return dict(archive)
-    except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile) as error:
+    except (FileNotFoundError, EOFError, ValueError, NotImplementedError, zipfile.BadZipFile, zlib.error) as error:
         raise ResightError(f"{path} is missing or damaged: run `resight verify`") from error

@@ -2,12 +2,15 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
-from indexer.engines.base import Facts
+from indexer.engines.base import EVERYTHING, Facts, Filter
+from indexer.errors import Unavailable
 from indexer.store.catalog import Catalog
-from indexer.store.records import EPOCH, FRAME_ID, Content, File, encoded, frame_id
+from indexer.store.records import EPOCH, FRAME_ID, Content, File, encoded, frame_id, readable
 
 
 class FrameTable:
@@ -53,6 +56,22 @@ class FrameTable:
     def facts(self, row: int) -> Facts:
         file = self.file(row)
         return Facts(file.source, encoded(file.path), self.content(row).kind, int((file.date - EPOCH).total_seconds()))
+
+    def admitted(self, where: Filter) -> np.ndarray:
+        """Which rows pass a filter, for what does not go through an engine."""
+        if where == EVERYTHING:
+            return np.ones(len(self), bool)
+        return np.array([where.admits(self.facts(row)) for row in self.firsts], bool)[self.owners]
+
+    def locate(self, content: str) -> Path:
+        """An original with this content. One that has changed since it was indexed is not the same file."""
+        files = [self.entries[number][0] for number in self.by_content[content]]
+        for file in files:
+            with suppress(OSError):
+                facts = (path := self.sources[file.source].locate(file.path)).stat()
+                if (facts.st_size, facts.st_mtime_ns) == (file.size, file.modified):
+                    return path
+        raise Unavailable(f"{readable(files[0].path)} is gone or has changed since it was indexed: run `resight index`")
 
     def time(self, row: int) -> float:
         return self.content(row).times[self.ordinals[row]]

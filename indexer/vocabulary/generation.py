@@ -13,6 +13,7 @@ from indexer.store.files import read_arrays, write_arrays
 from indexer.vocabulary import payload, tree
 from indexer.vocabulary.whitening import Whitening, as_bytes, fit_whitening
 
+FILE = "generation.npz"
 TOKENS, PAYLOAD, WHOLE, REGION = "tokens", "payload", "whole", "region"  # the fields of the search index
 
 
@@ -63,11 +64,11 @@ class Generation:
     def save(self, folder: Path) -> None:
         statistics = {name: value for name, value in vars(self.lexicon).items() if name != "vocabulary"}
         vocabulary = {name: getattr(self.lexicon.vocabulary, name) for name in ("prototypes", "children", "rotation")}
-        write_arrays(folder / "generation.npz", vocabulary | statistics | vars(self.whitening))
+        write_arrays(folder / FILE, vocabulary | statistics | vars(self.whitening))
 
     @classmethod
     def load(cls, folder: Path) -> "Generation":
-        held = read_arrays(folder / "generation.npz")
+        held = read_arrays(folder / FILE)
         vocabulary = tree.Vocabulary(held["prototypes"], held["children"], held["rotation"])
         lexicon = Lexicon(
             vocabulary, held["idf"], held["rarity"], float(held["least_norm"]), float(held["usual_keypoints"])

@@ -1,8 +1,8 @@
 """Runs: the ranked documents of every topic, in TREC's format."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from indexer.parallel import slices
@@ -22,6 +22,7 @@ Ranked = list[tuple[str, float]]  # documents with their scores, best first
 class Run:
     name: str
     topics: dict[str, Ranked]  # by `token` of the topic
+    frames: dict[tuple[str, str], str] = field(default_factory=dict)  # by topic and document: the top hits' best frames
 
     def as_trec(self) -> str:
         return "".join(
@@ -36,15 +37,23 @@ def token(text: str) -> str:
     return re.sub(r"\s", lambda space: quote(space[0]), text)
 
 
-def ranked(hits: Sequence[Hit], whole_files: bool = False) -> Ranked:
-    """Scores fall strictly, even as float32, since trec_eval ignores ranks and would break ties by name."""
+def falling(entries: Iterable[tuple[str, float]]) -> Ranked:
+    """Each document once. Scores fall strictly, even as float32, since trec_eval would break ties by name."""
     documents: dict[str, float] = {}
     ceiling = float("inf")
-    for hit in hits:
-        if (name := hit.document.partition("#")[0] if whole_files else hit.document) not in documents:
-            documents[name] = score = min(hit.score, ceiling)
+    for name, given in entries:
+        if name not in documents:
+            documents[name] = score = min(given, ceiling)
             ceiling = score - max(1e-6, 1e-6 * abs(score))
     return list(documents.items())
+
+
+def _name(hit: Hit, whole_files: bool) -> str:
+    return hit.document.partition("#")[0] if whole_files else hit.document
+
+
+def ranked(hits: Sequence[Hit], whole_files: bool = False) -> Ranked:
+    return falling((_name(hit, whole_files), hit.score) for hit in hits)
 
 
 def run_topics(
@@ -52,10 +61,11 @@ def run_topics(
 ) -> Run:
     service.build(mode, progress)
     progress.stage(f"Searching by {name}", len(topics))
-    results = {}
+    run = Run(name, {})
     for part in slices(len(topics), mode.batch, mode.batch):
         questions = [Question(topic.examples(), top=RUN_DEPTH, group=group) for topic in topics[part]]
         for topic, hits in zip(topics[part], service.search_all(mode, questions), strict=True):
-            results[token(topic.id)] = ranked(hits, whole_files=group == "video")
+            run.topics[token(topic.id)] = ranked(hits, group == "video")
+            run.frames.update({(token(topic.id), _name(hit, group == "video")): hit.frame for hit in hits[:30]})
         progress.advance(len(questions))
-    return Run(name, results)
+    return run

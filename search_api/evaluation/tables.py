@@ -1,9 +1,9 @@
-"""Tables as people save them from a spreadsheet."""
+"""Tables as people save them from a spreadsheet, and as a spreadsheet can safely open them."""
 
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -83,3 +83,15 @@ def _rows(lines: list[str], separator: str, header: list[str], name: str, above:
             raise row.error(f"{len(cells)} cells under {len(header)} columns: quote any text that holds {separator!r}")
         if any(cells) and [cell.lower() for cell in cells] != header:  # joined files repeat the header
             yield row
+
+
+def inert(text: str) -> str:
+    """A spreadsheet takes a cell that starts with one of these for a formula, unless an apostrophe comes first."""
+    return f"'{text}" if re.match(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]", text) else text
+
+
+def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
+    """With the byte order mark by which Excel knows UTF-8. All text is quoted, for locales that split at `;`."""
+    writer = csv.writer(buffer := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerows([inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    return buffer.getvalue().encode("utf-8-sig", errors="replace")

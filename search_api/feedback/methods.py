@@ -12,11 +12,10 @@ from indexer.features.vectors import unit
 from indexer.parallel import each
 from indexer.store.frames import load_keypoints
 from indexer.vocabulary.generation import REGION, WHOLE
-from indexer.vocabulary.whitening import as_bytes
 from search_api.feedback.judged import Judged
 from search_api.retrieval.local import LocalQuery, above_chance
 from search_api.retrieval.mode import Evidence
-from search_api.retrieval.network import REGION_SPREAD, similarities, stored_vectors
+from search_api.retrieval.network import REGION_SPREAD, nearest, similarities, stored_vectors
 from search_api.retrieval.snapshot import Pool
 
 # Confirmed boxes become queries. Those that the first search liked least show most that is new, and a few are enough.
@@ -33,7 +32,7 @@ class Method(Protocol):
 
 
 def _nearest(judged: Judged, field: str, vector: np.ndarray, count: int, where: Filter) -> np.ndarray:
-    return judged.snapshot.index.top_by_vector(field, as_bytes(unit(vector)), max(1, count), where).keys
+    return nearest(judged.snapshot, judged.snapshot.index, field, unit(vector), count, where)
 
 
 def _whole(pool: Pool) -> np.ndarray:

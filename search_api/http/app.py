@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from indexer.errors import BadInput, Busy, NotFound, ResightError, TooLarge, Unavailable
-from search_api.http import browse, collection, crowds, games, jobs, media, page, search, segment, workbench
+from search_api.http import browse, collection, compare, crowds, games, jobs, media, page, search, segment, workbench
 from search_api.http.access import Access
 from search_api.http.context import Context
 from search_api.service import Service
@@ -18,7 +18,7 @@ from search_api.validation import explain
 
 MAX_BODY = 100 << 20  # bytes of a request
 TOO_LARGE = f"the request is past the limit of {MAX_BODY >> 20} MB"
-BLUEPRINTS = (browse, collection, crowds, games, jobs, media, page, search, segment, workbench)
+BLUEPRINTS = (browse, collection, compare, crowds, games, jobs, media, page, search, segment, workbench)
 STATUSES = ((NotFound, 404), (TooLarge, 413), (BadInput, 400), (Busy, 429), (Unavailable, 503), (ResightError, 500))
 ERROR_SCHEMA = {"type": "object", "required": ["error"], "properties": {"error": {"type": "string"}}}
 HEADERS = {

@@ -99,4 +99,4 @@ def index(json_data: SourceName) -> Response:
     """Bring a source that the collection already has up to date."""
     folder, source = service().collection.folder, _source(json_data.source)
     work = lambda job: asdict(update(folder, [Path(source.root)], Options(), job))  # noqa: E731
-    return accepted(context().jobs.submit(f"Indexing {source.name}", work, shared=True))
+    return accepted(context().jobs.submit(f"Indexing {source.name}", work, key=source.id))

@@ -2,11 +2,14 @@
 
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from apiflask import APIBlueprint
 from flask import Response, jsonify, request
 from pydantic import AliasChoices, BaseModel, Field
 
 from indexer.errors import BadInput
+from indexer.progress import SILENT, Progress
+from indexer.store.files import content_id
 from search_api.http.context import context, heavy, service
 from search_api.http.jobs import ACCEPTED, accepted
 from search_api.http.models import FILE, Body, BoxField, Id, Rle, multipart, uploaded_file
@@ -80,10 +83,22 @@ def _answer(options: SearchOptions, examples: list[Example]) -> Response:
     feedback = Feedback(options.relevant, options.not_relevant, options.feedback)
     question = Question(examples, options.top, options.offset, conditions, options.verified, options.group, feedback)
     opened = service()
-    if not opened.consistently(mode.is_built, True):
-        title = f"Building what {options.mode} needs"
-        return accepted(context().jobs.submit(title, lambda job: opened.build(mode, job), shared=True))
-    return jsonify(hits=[hit.as_json() for hit in opened.search(mode, question)])
+
+    def answer(progress: Progress = SILENT) -> dict[str, Any]:
+        return {"hits": [hit.as_json() for hit in opened.search(mode, question, progress)]}
+
+    if opened.consistently(mode.is_built, True):
+        return jsonify(answer())
+    # It takes long, so it is a job. The hits are the job's result, and also the answer to the same request made again.
+    masks = [example.mask is not None and content_id(np.packbits(example.mask).tobytes()) for example in examples]
+    asked = (
+        options,
+        [(example.original.id, example.box) for example in examples],
+        masks,
+        opened.collection.published(),
+    )
+    job = context().jobs.submit(f"Searching by {options.mode}", answer, key=repr(asked), reuse=True)
+    return jsonify(job.result) if job.state == "done" else accepted(job)
 
 
 FORM = multipart(

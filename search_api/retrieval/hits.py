@@ -109,12 +109,19 @@ def _appearances(
     return parts if len(parts) > 1 or is_long else [(places, shot)]
 
 
-def document(table: FrameTable, row: int, whole_file: bool = False) -> str:
-    file, content = table.file(row), table.content(row)
-    name = encoded(f"{table.sources[file.source].name}/{file.path}" if table.several_sources else file.path)
-    return (
-        name if whole_file or content.fps is None else "{}#t={:.3f},{:.3f}".format(name, *content.shot(table.time(row)))
-    )
+def file_name(table: FrameTable, row: int) -> str:
+    """In run and judgement files."""
+    file = table.file(row)
+    return encoded(f"{table.sources[file.source].name}/{file.path}" if table.several_sources else file.path)
+
+
+def document_name(file: str, span: tuple[float, float] | None) -> str:
+    return f"{file}#t={span[0]:.3f},{span[1]:.3f}" if span else file
+
+
+def document(table: FrameTable, row: int) -> str:
+    content = table.content(row)
+    return document_name(file_name(table, row), None if content.fps is None else content.shot(table.time(row)))
 
 
 def spell_out(table: FrameTable, found: Found) -> Hit:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indexer.engines.base import Filter
+from indexer.engines.base import Filter, Index, best
 from indexer.engines.products import best_products
 from indexer.features.vectors import PATCHES, REGIONS, Vectors, pool_regions, unit
+from indexer.parallel import each, slices
 from indexer.vocabulary.generation import REGION, WHOLE
 from indexer.vocabulary.whitening import BYTE_SCALE, as_bytes
 from search_api.retrieval.mode import Evidence, Query, Seen
@@ -15,6 +16,7 @@ from search_api.retrieval.snapshot import Pool, Snapshot
 
 SCALES = (PATCHES, PATCHES // 4)  # the object seen as large as a whole frame, and as large as a region of one
 WHOLE_SPREAD, REGION_SPREAD = 0.15, 0.075  # the usual standard deviations of the two cosines over a collection
+EXACT_CHUNK = 4096  # frames fetched at a time
 EXPANDERS, EXPANDER_POWER = 10, 3  # the best frames that expand a query, each weighted by this power of its score
 
 
@@ -25,10 +27,26 @@ def embed(pixels: np.ndarray, scales: Sequence[int], threads: int) -> list[Vecto
     return [Vectors(seen.whole, pool_regions(seen.patches)) for seen in tokens]
 
 
-def similarities(pool: Pool, field: str, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def nearest(
+    snapshot: Snapshot, index: Index, field: str, vector: np.ndarray, count: int, where: Filter, exact: bool = False
+) -> np.ndarray:
+    """The keys of the frames nearest to a unit vector: by the engine's approximate search, or by reading them all."""
+    if not exact:
+        return index.top_by_vector(field, as_bytes(vector), max(1, count), where).keys
+    keys = snapshot.table.keys[snapshot.table.admitted(where)]
+    products = np.full(len(keys), -np.inf)
+    for part in slices(len(keys), EXACT_CHUNK, EXACT_CHUNK):
+        for blobs in index.fetch(field, keys[part]):
+            products[part][blobs.places] = best_products(blobs, as_bytes(vector[None]))[0][:, 0]
+    return best(keys, products, count).keys
+
+
+def similarities(
+    pool: Pool, field: str, queries: np.ndarray, index: Index | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """(frames, queries): the best cosine of each unit query with a frame's vectors, and which vector gave it."""
     cosines, which = np.zeros((len(pool), len(queries))), np.zeros((len(pool), len(queries)), np.int64)
-    for blobs in pool.fetch(field):
+    for blobs in pool.fetch(field, index):
         products, which[blobs.places] = best_products(blobs, as_bytes(queries))
         cosines[blobs.places] = products / BYTE_SCALE**2
     return cosines, which
@@ -52,20 +70,20 @@ class NetworkQuery(Query):
     snapshot: Snapshot
     whole: np.ndarray  # (d,) unit: the class token, averaged over the scales
     regions: np.ndarray  # (1 + scales, e) unit and whitened: the mean patch, first averaged and then at each scale
+    exact: bool = False
 
     @classmethod
-    def of(cls, snapshot: Snapshot, seen: Sequence[Vectors]) -> "NetworkQuery":
-        whole = unit(np.stack([each.whole for each in seen])).mean(axis=0)
-        regions = snapshot.generation.whitening(np.stack([each.regions[0] for each in seen]))
-        return cls(snapshot, unit(whole), np.vstack([unit(regions.mean(axis=0)), regions]))
+    def of(cls, snapshot: Snapshot, seen: Sequence[Vectors], exact: bool = False) -> "NetworkQuery":
+        whole = unit(np.stack([own.whole for own in seen])).mean(axis=0)
+        regions = snapshot.generation.whitening(np.stack([own.regions[0] for own in seen]))
+        return cls(snapshot, unit(whole), np.vstack([unit(regions.mean(axis=0)), regions]), exact)
 
     def seen(self) -> Seen:
         return Seen(self.whole, self.regions[0])
 
     def candidates(self, depth: int, where: Filter) -> np.ndarray:
-        by_whole = self.snapshot.index.top_by_vector(WHOLE, as_bytes(self.whole), depth, where)
-        by_region = self.snapshot.index.top_by_vector(REGION, as_bytes(self.regions[0]), depth, where)
-        return np.union1d(by_whole.keys, by_region.keys)
+        snapshot, asked = self.snapshot, ((WHOLE, self.whole), (REGION, self.regions[0]))
+        return np.union1d(*each(lambda pair: nearest(snapshot, snapshot.index, *pair, depth, where, self.exact), asked))
 
     def score(self, pool: Pool, prior: np.ndarray | float = 0.0, expansion: float = 1.0) -> Evidence:
         """Standard scores of the global and the best region's cosine, added to `prior`.
@@ -77,10 +95,10 @@ class NetworkQuery(Query):
         cosines, which = similarities(pool, REGION, self.regions)
         regions = cosines[:, 0] + cosines[:, 1:].max(axis=1)
         scores = prior + pool.standard(whole, WHOLE_SPREAD) + pool.standard(regions / 2, REGION_SPREAD)
-        best = np.argsort(-scores[: pool.listed], kind="stable")[:EXPANDERS]
-        if expansion and scores[best[0]] > 0:
-            shown = stored_vectors(pool, REGION, best)[np.arange(len(best)), which[best, 0]]
-            expanded = unit(scores[best].clip(0) ** EXPANDER_POWER @ shown)
+        top = np.argsort(-scores[: pool.listed], kind="stable")[:EXPANDERS]
+        if expansion and scores[top[0]] > 0:
+            shown = stored_vectors(pool, REGION, top)[np.arange(len(top)), which[top, 0]]
+            expanded = unit(scores[top].clip(0) ** EXPANDER_POWER @ shown)
             scores = scores + expansion * pool.standard(
                 similarities(pool, REGION, expanded[None])[0][:, 0], REGION_SPREAD
             )

@@ -1,8 +1,11 @@
 """One consistent view of a collection: its catalog, and the generation and index that belong together."""
 
 import threading
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,6 +14,8 @@ from indexer.engines.base import Blobs, Index
 from indexer.store.collection import Collection, Published
 from indexer.store.table import FrameTable
 from indexer.vocabulary.generation import Generation
+
+T = TypeVar("T")
 
 BACKGROUND = 128  # frames drawn at random, whose scores stand for all that are not on the shortlist
 PRIOR_FRAMES = 8  # how many frames the usual spread of a score counts for; else two frames are always at −1 and 1
@@ -23,6 +28,7 @@ class Snapshot:
     table: FrameTable
     generation: Generation
     index: Index
+    held: dict[str, Any] = field(default_factory=dict)  # what modes have opened, for as long as this view lasts
 
     @classmethod
     def open(
@@ -34,6 +40,14 @@ class Snapshot:
             generation = Generation.load(collection.generation(published.generation))
         index = open_engine(collection, published.engine).open(published.index, generation.schema)
         return cls(collection, published, table, generation, index)
+
+    @property
+    def folder(self) -> Path:
+        """The generation's, for what modes fit or build beside it."""
+        return self.collection.generation(self.published.generation)
+
+    def kept(self, name: str, make: Callable[[], T]) -> T:
+        return self.held[name] if name in self.held else self.held.setdefault(name, make())
 
     @cached_property
     def background(self) -> np.ndarray:
@@ -49,17 +63,19 @@ class Pool:
         self.rows = np.concatenate([shortlist, others])
         self.weights = np.ones(len(self.rows))  # how many frames of the collection each stands for
         self.weights[self.listed :] = (len(snapshot.table) - self.listed) / max(1, len(others))
-        self._fetched: dict[str, list[Blobs]] = {}
+        self._fetched: dict[tuple[Index, str], list[Blobs]] = {}
         self._lock = threading.Lock()
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def fetch(self, field: str) -> list[Blobs]:
+    def fetch(self, name: str, index: Index | None = None) -> list[Blobs]:
+        """A field of the main index, or of another."""
+        key = index or self.snapshot.index, name
         with self._lock:
-            if field not in self._fetched:
-                self._fetched[field] = self.snapshot.index.fetch(field, self.snapshot.table.keys[self.rows])
-            return self._fetched[field]
+            if key not in self._fetched:
+                self._fetched[key] = key[0].fetch(name, self.snapshot.table.keys[self.rows])
+            return self._fetched[key]
 
     def median(self, scores: np.ndarray) -> float:
         """Estimated for the whole collection."""

@@ -12,10 +12,12 @@ from indexer.engines.base import Blobs, Document, Filter, IndexLost, Ranking, Sc
 from indexer.engines.embedded.segment import Segment, is_intact, write_segment
 from indexer.engines.products import best_products
 from indexer.errors import ResightError
+from indexer.parallel import each
 from indexer.store.files import read_json, write_json
 
 SEGMENT_SIZE = 8192  # documents; bounds the memory of writing one and the cost of a merge
 MERGE_AT = 8  # small segments that may pile up before the smallest are merged
+REFINED = 6  # frames whose products are computed, for each that a vector query asks for
 LIST = "segments.json"
 
 
@@ -35,6 +37,12 @@ class Folder:
 
     def drop(self, name: str) -> None:
         shutil.rmtree(self.folder / name, ignore_errors=True)  # on NFS, files that a reader has mapped linger
+
+    def is_intact(self, name: str) -> bool:
+        try:
+            return all(is_intact(self.folder / name / segment) for segment in read_json(self.folder / name / LIST))
+        except (FileNotFoundError, ResightError):
+            return False
 
 
 class SegmentedIndex:
@@ -64,9 +72,6 @@ class SegmentedIndex:
     def keys(self) -> np.ndarray:
         return np.concatenate([np.zeros(0, np.int64), *(segment.keys[segment.live] for segment in self.segments)])
 
-    def is_intact(self) -> bool:
-        return all(is_intact(self.folder / segment.name) for segment in self.segments)
-
     def top_by_tokens(self, field: str, ids: np.ndarray, weights: np.ndarray, count: int, where: Filter) -> Ranking:
         found = []
         for segment in self.segments:
@@ -76,9 +81,18 @@ class SegmentedIndex:
         return _best_of(found, count)
 
     def top_by_vector(self, field: str, vector: np.ndarray, count: int, where: Filter) -> Ranking:
+        """Where there are many frames, the signs of their vectors choose those whose products are computed."""
+        chosen, refined = (
+            [np.flatnonzero(segment.allowed(where)) for segment in self.segments],
+            max(REFINED * count, 2000),
+        )
+        if sum(map(len, chosen)) > refined:
+            pairs = list(zip(self.segments, chosen, strict=True))
+            distances = each(lambda pair: pair[0].sign_distances(field, vector, pair[1]), pairs)
+            limit = np.partition(np.concatenate(distances), refined)[refined]
+            chosen = [rows[own <= limit] for rows, own in zip(chosen, distances, strict=True)]
         found = []
-        for segment in self.segments:
-            rows = np.flatnonzero(segment.allowed(where))
+        for segment, rows in zip(self.segments, chosen, strict=True):
             found.append((segment.keys[rows], best_products(segment.blobs(field, rows, rows), vector[None])[0][:, 0]))
         return _best_of(found, count)
 

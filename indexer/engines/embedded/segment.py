@@ -11,6 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from indexer.engines.base import EVERYTHING, Blobs, Document, Facts, Fields, Filter, Schema, Tokens
+from indexer.engines.products import least_hamming, signs
+from indexer.parallel import slices
 from indexer.store.files import content_id, write_atomic
 
 CHECKSUM = "checksum"
@@ -43,6 +45,12 @@ def write_segment(folder: Path, schema: Schema, documents: Iterable[Document]) -
         columns[f"facts.{name}"] = np.array(values, np.int64 if name == "date" else np.bytes_)
     for name, sizes in lengths.items():
         columns[f"{name}.offsets"] = np.cumsum(sizes)
+    for name, shape in schema.vectors.items():
+        vectors = np.memmap(folder / f"{name}.bin", np.int8, "r", shape=(len(keys), *shape))
+        centre = columns[f"{name}.centre"] = vectors.mean(axis=(0, 1), dtype=np.float32)
+        columns[f"{name}.signs"] = np.concatenate(
+            [signs(vectors[part], centre) for part in slices(len(keys), 256, 256)]
+        )
     for name, lists in tokens.items():
         columns |= {f"{name}.{part}": values for part, values in _invert(lists).items()}
     for name, column in columns.items():
@@ -94,6 +102,7 @@ class Segment:
                 else np.frombuffer(b"", "u1")
             )
             self.values[name] = np.asarray(data), offsets
+        self.signs = {name: (column(f"{name}.signs"), column(f"{name}.centre")) for name in schema.vectors}
         self.postings: dict[str, tuple[np.ndarray, sparse.csr_array, np.ndarray]] = {}
         for name in schema.tokens:
             terms, ones, rows, starts, scales = (
@@ -134,6 +143,10 @@ class Segment:
         known = found < len(terms)
         known[known] = terms[found[known]] == ids[known]
         return (weights[known] @ postings[found[known]]) * scales
+
+    def sign_distances(self, field: str, vector: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        stored, centre = self.signs[field]
+        return least_hamming(stored, rows, signs(vector, centre))
 
     def blobs(self, field: str, places: np.ndarray, rows: np.ndarray) -> Blobs:
         data, offsets = self.values[field]

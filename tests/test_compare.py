@@ -1,0 +1,210 @@
+import io
+
+import pandas as pd
+import pytest
+import pytrec_eval
+from hypothesis import given
+from hypothesis import strategies as st
+
+from indexer.errors import BadInput
+from search_api.evaluation.documents import Judged
+from search_api.evaluation.judgements import parse_judgements, parse_run
+from search_api.evaluation.metrics import measure, p_value
+from search_api.evaluation.runs import Run, falling
+from search_api.retrieval.modes import named_modes
+from tests.helpers import encoded, finished, photo, save
+
+QRELS = "cup 0 things/a%20b.jpg 1\ncup 0 x.jpg -1\ncat 0 v.mp4#t=0.000,2.500 0\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        QRELS,
+        "My judgements\r\n\r\n" + QRELS.replace(" ", "\t").replace("\n", "\r\n"),
+        QRELS.replace(" ", ";") + ";;;\n",
+        'cup,0,things/a b.jpg,1\ncup,0,x.jpg,-1\ncat,0,"v.mp4#t=0,2.5",0\n',
+        "Topic;Document;Relevance\ncup;things\\a b.jpg;yes\ncup;x.jpg;−1\n;;\ncat;v.mp4#t=0,2.5;0,0\n",
+        "topic iteration document grade\n" + QRELS,
+    ],
+)
+def test_judgements_as_people_save_them(text):
+    assert parse_judgements(text, "q") == {
+        "cup": {"things/a%20b.jpg": 1, "x.jpg": -1},
+        "cat": {"v.mp4#t=0.000,2.500": 0},
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (QRELS + "cup 0 y.jpg\n", "line 4: expected the 4 fields"),
+        ("cup 0 y.jpg\n" + QRELS, "line 1: expected the 4 fields"),
+        (QRELS + "cup 0 y.jpg maybe\n", "line 4: grade is 'maybe'"),
+        (QRELS + "cup 0 y.jpg 0.5\n", "line 4: a grade is a small whole number"),
+        (QRELS + "cup 0 x.jpg 1\n", "line 4: x.jpg already has the grade -1"),
+        ("", "no rows"),
+    ],
+)
+def test_bad_judgements_are_named_by_line(text, cause):
+    with pytest.raises(BadInput, match=cause):
+        parse_judgements(text, "q")
+
+
+def test_another_systems_run_is_ordered_as_trec_eval_does():
+    run = parse_run("t Q0 a 1 0.5 x\nt Q0 b 2 0.5 x\nt Q0 c 3 7e-1 x\n", "r", "r")
+    assert [document for document, _ in run.topics["t"]] == ["c", "b", "a"]
+
+
+def test_shots_meet_judgements_made_on_other_cuts():
+    judged = Judged(["a.mp4#t=2,6", "a.mp4#t=6,7", "b.mp4"])
+    shots = ["a.mp4#t=2.04,6.2", "a.mp4#t=0,2.1", "b.mp4#t=0,1", "c.jpg"]
+    assert [judged.match(shot) for shot in shots] == ["a.mp4#t=2.000,6.000", "a.mp4#t=0.000,2.100", "b.mp4", "c.jpg"]
+
+
+@given(
+    st.dictionaries(st.sampled_from("abcdefghijklmn"), st.integers(-1, 2)),
+    st.permutations("abcdefghijklmn"),
+    st.integers(0, 14),
+)
+def test_measures_against_their_definitions(grades, order, length):
+    grades |= {"z": 1}
+    run = Run("r", {"t": falling((document, 1.0) for document in order[:length])})
+    right = [grades.get(document, 0) > 0 for document in order[:length] if grades.get(document, 0) >= 0]
+    relevant = sum(grade > 0 for grade in grades.values())
+    precision = sum(sum(right[:rank]) / rank for rank, found in enumerate(right, 1) if found) / relevant
+    table = measure(run, {"t": grades, "missed": {"a": 1}}) / 100
+    assert table.loc["t", ["AP", "P@10", "recall"]].tolist() == pytest.approx(
+        [precision, sum(right[:10]) / 10, sum(right) / relevant]
+    )
+    assert not table.loc["missed"].any()
+
+
+def test_the_paired_test():
+    first = pd.Series([10.0, 50, 90, 30, 70, 20])
+    assert (p_value(first + 1, first), p_value(first, first)) == (pytest.approx(2 / 2**6), 1)
+
+
+def test_presets_and_named_variants():
+    modes = named_modes(["tno", "flat=ebow:polar=0", "cnn:knn=exact", " bow"])
+    assert list(modes) == [
+        "tno-annmsk-1",
+        "tno-inomsk-2",
+        "tno-annmsk-3",
+        "tno-inordr-4",
+        "flat",
+        "cnn:knn=exact",
+        "bow",
+    ]
+    assert modes["flat"].polar == 0 and not modes["tno-inordr-4"].masked and not modes["tno-annmsk-1"].enlarge
+
+
+@pytest.fixture
+def study(tmp_path):
+    for name in ("chelsea", "motorcycle_left", "rocket"):
+        save(tmp_path / f"{name}.png", photo(name))
+    (tmp_path / "t.csv").write_text(
+        "topic,image,category,description\n=cat,chelsea.png,$\\frac$,<script>alert(1)</script>\n"
+        "bike,motorcycle_left.png,object,\nbike,rocket.png,,\nnobody,rocket.png,,\n"
+    )
+    (tmp_path / "q.txt").write_text(
+        "=cat 0 films/three.mp4#t=0,2 1\n=cat 0 photos/brick.png 1\n"
+        "bike 0 photos/motorcycle_left.png -1\nbike 0 photos/things/motor%20bike.jpg 1\nbike 0 photos/lost.jpg 1\n"
+    )
+    (tmp_path / "theirs.run").write_text("bike Q0 photos/ihc.png 1 9 x\nbike Q0 photos/things/motor%20bike.jpg 2 8 x\n")
+    return tmp_path
+
+
+def test_compare(resight, collection, study):
+    out = study / "out"
+    result = resight(
+        "compare",
+        study / "t.csv",
+        study / "q.txt",
+        "-c",
+        collection,
+        "-o",
+        out,
+        "--modes",
+        "hybrid,../flat=ebow:polar=0",
+        "--run",
+        study / "theirs.run",
+    )
+    assert "nobody" in result.stderr and "1 relevant documents are not in" in result.stderr
+    summary = pd.read_csv(out / "summary.csv", index_col="run")
+    assert summary.loc["theirs", "mAP"] == 12.5 and summary["latency ms"].notna().tolist() == [True, True, False]
+    grades = pytrec_eval.parse_qrel((out / "judgements.qrels").read_text().splitlines())
+    for name, file in (("hybrid", "hybrid.run"), ("../flat", "%2Fflat.run")):
+        lines = [
+            line for line in (out / file).read_text().splitlines() if grades[line.split()[0]].get(line.split()[2]) != -1
+        ]
+        scores = pytrec_eval.RelevanceEvaluator(grades, {"map"}).evaluate(pytrec_eval.parse_run(lines))
+        assert summary.loc[name, "mAP"] == pytest.approx(50 * sum(topic["map"] for topic in scores.values()), abs=1e-3)
+    assert pd.read_csv(out / "by-topic.csv")["topic"].tolist() == ["'=cat", "bike"]
+    assert pd.read_csv(out / "by-category.csv", index_col=0).loc["object", "hybrid"] == 50
+    page = (out / "report.html").read_text()
+    assert "<script" not in page and "&lt;script&gt;" in page
+    assert page.count("picture right") >= 4 and page.count("data:image/png") == 2 and page.count("data:image/jpeg") > 10
+
+
+def test_judgements_on_whole_videos(resight, embedded_collection, study):
+    (study / "q.txt").write_text("=cat 0 films/three.mp4 1\n")
+    result = resight(
+        "compare",
+        study / "t.csv",
+        study / "q.txt",
+        "-c",
+        embedded_collection,
+        "-o",
+        study / "out",
+        "--modes",
+        "bow:frames=sum",
+    )
+    assert result.stdout.splitlines()[1].split()[:2] == ["bow:frames=sum", "100.0"]
+    assert (study / "out" / "bow+frames=sum.run").read_text().count("three.mp4") == 1
+
+
+@pytest.mark.parametrize(
+    ("judgements", "options", "cause"),
+    [
+        ("dog 0 photos/brick.png 1", [], "no topic has a relevant document"),
+        ("bike 0 brick.png 1", [], "none of the relevant documents is in the collection"),
+        ("bike 0 photos/brick.png 1", ["--modes", "a=bow,a=cnn"], "two different runs"),
+        ("bike 0 photos/brick.png 1", ["--modes", "ebow:best=0:triple=0"], "must be above 0"),
+        ("bike 0 photos/brick.png 1", ["--run", "{study}/theirs.run", "-o", "{study}"], "would be overwritten"),
+    ],
+)
+def test_a_comparison_that_cannot_be_made(resight, embedded_collection, study, judgements, options, cause):
+    (study / "q.txt").write_text(judgements)
+    options = [option.format(study=study) for option in options]
+    assert (
+        cause
+        in resight(
+            "compare",
+            study / "t.csv",
+            study / "q.txt",
+            "-c",
+            embedded_collection,
+            "-o",
+            study / "o",
+            *options,
+            status=2,
+        ).stderr
+    )
+
+
+def test_compare_over_http(client):
+    image = client.post("/api/images", data={"image": (io.BytesIO(encoded(photo("coffee"))), "q")}).json["id"]
+    body = {
+        "topics": f"topic,image\ncup,{image}\n",
+        "judgements": "cup 0 photos/things/coffee.png 1",
+        "modes": ["bow", "ebow"],
+    }
+    result = finished(client, client.post("/api/comparisons", json=body | {"runs": {"a/b": "cup Q0 x 1 1 x"}}))[
+        "result"
+    ]
+    assert [(row["run"], row["mAP"]) for row in result["summary"]] == [("bow", 100), ("ebow", 100), ("a/b", 0)]
+    assert all(client.get(address).status_code == 200 for address in result["files"].values())
+    assert "3 runs on 1 topics" in client.get(result["files"]["report.html"]).text
+    refused = client.post("/api/comparisons", json=body | {"topics": "topic,image\ncup,/etc/hostname\n"})
+    assert refused.status_code == 400 and "line 2" in refused.json["error"]
