@@ -30,6 +30,12 @@ class Box(NamedTuple):
         except (TypeError, ValueError):
             raise BadInput(f"a box is four numbers, X,Y,W,H, not {text!r}") from None
 
+    def overlap(self, other: "Box") -> float:
+        """Intersection over union."""
+        across, down = (min(self[i] + self[i + 2], other[i] + other[i + 2]) - max(self[i], other[i]) for i in (0, 1))
+        shared = max(0, across) * max(0, down)
+        return shared / (self.width * self.height + other.width * other.height - shared)
+
     def window(self, width: int, height: int) -> tuple[slice, slice]:
         """The rows and columns that the box touches in an image of this size. What overhangs the image is cut off."""
         if not all(map(math.isfinite, (*self, self.x + self.width, self.y + self.height))):

@@ -11,6 +11,8 @@ import numpy as np
 import skimage.data
 from PIL import Image
 
+from search_api.regions import Box
+
 SAMPLES = Path(skimage.data.__file__).parent
 NAMES = {path.stem: path for path in SAMPLES.iterdir() if path.suffix in (".png", ".jpg")}
 
@@ -75,10 +77,7 @@ def turned_crop(pixels, box):
 
 
 def overlap(first, second):
-    """Intersection over union of two boxes."""
-    sides = [min(first[i] + first[i + 2], second[i] + second[i + 2]) - max(first[i], second[i]) for i in (0, 1)]
-    shared = max(0, sides[0]) * max(0, sides[1])
-    return shared / (first[2] * first[3] + second[2] * second[3] - shared)
+    return Box(*first).overlap(Box(*second))
 
 
 def difference(first, second):

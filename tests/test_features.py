@@ -52,6 +52,13 @@ def test_a_mask_is_applied_before_the_strongest_keypoints_are_chosen():
     assert len(everywhere) == MAX_KEYPOINTS and len(masked) > 50 and masked.geometry[:, :2].max() < 191
 
 
+def test_negative_keypoints_are_those_of_the_negative():
+    ours, theirs = detect(photo("camera")).negative(), detect(255 - photo("camera"))
+    distances = np.abs(ours.descriptors[:, None].astype(int) - theirs.descriptors).sum(axis=2)
+    turns = ours.geometry[:, 3] - theirs.geometry[distances.argmin(axis=1), 3]
+    assert np.quantile(distances.min(axis=1), 0.9) < 20 and np.quantile(np.cos(turns), 0.1) > 0.999
+
+
 def test_polar_payloads_keep_the_position():
     keypoints = detect(photo("coffee"))
     blob = payload.pack(keypoints, np.zeros(len(keypoints)), np.zeros((len(keypoints), 2)))

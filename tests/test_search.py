@@ -39,6 +39,13 @@ def test_another_view_is_found(search, collection, media, mode):
     assert [hit["verified"] for hit in hits[:4]] == [mode != "cnn"] * 2 + [False] * 2
 
 
+def test_a_small_object_is_found_in_the_opposite_contrast(search, embedded_collection, tmp_path):
+    query = save(tmp_path / "q.png", 255 - photo("astronaut")[20:220, 100:300])
+    first = search(query, "-c", embedded_collection, "--mode", "bow")[0]
+    assert (first["path"], first["verified"]) == ("people/astronaut.png", True)
+    assert overlap(first["box"], (100, 20, 200, 200)) > 0.9
+
+
 def test_several_examples_and_a_frame_as_one(search, collection, media):
     frame = search(media / "photos/things/coffee.png", "-c", collection)[0]["frame"]
     hits = search(frame, media / "photos/people/camera.png", "-c", collection, "--verified")

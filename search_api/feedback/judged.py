@@ -7,6 +7,7 @@ import numpy as np
 
 from indexer.features.vectors import REGIONS
 from indexer.vocabulary.generation import REGION, WHOLE
+from search_api.regions import Box
 from search_api.retrieval.mode import Evidence, Query
 from search_api.retrieval.network import stored_vectors
 from search_api.retrieval.snapshot import Pool, Snapshot
@@ -30,7 +31,7 @@ class Judged:
         """`pool` lists the judged frames, of which the bool `relevant` marks those that are."""
         places = np.arange(pool.listed)
         boxes = np.where(np.isnan(evidence.boxes[places]), REGIONS[0], evidence.boxes[places])
-        regions = stored_vectors(pool, REGION, places)[places, _overlaps(boxes).argmax(axis=1)]
+        regions = stored_vectors(pool, REGION, places)[places, [_closest_region(box) for box in boxes]]
         whole = stored_vectors(pool, WHOLE, np.arange(len(pool)))[:, 0]
         usual = np.argsort(evidence.scores[pool.listed :])[: int(USUAL_SHARE * (len(pool) - pool.listed))]
         seen = [vectors for query in queries if (vectors := query.seen())]
@@ -45,9 +46,5 @@ class Judged:
         )
 
 
-def _overlaps(boxes: np.ndarray) -> np.ndarray:
-    """(boxes, regions): intersection over union."""
-    low = np.maximum(boxes[:, None, :2], REGIONS[:, :2])
-    high = np.minimum(boxes[:, None, :2] + boxes[:, None, 2:], REGIONS[:, :2] + REGIONS[:, 2:])
-    shared = (high - low).clip(0).prod(axis=2)
-    return shared / (boxes[:, 2:].prod(axis=1)[:, None] + REGIONS[:, 2:].prod(axis=1) - shared)
+def _closest_region(box: np.ndarray) -> int:
+    return int(np.argmax([Box(*region).overlap(Box(*box.tolist())) for region in REGIONS.tolist()]))

@@ -75,7 +75,9 @@ class Auto:
         snapshot = self.judged.snapshot
         stored = load_keypoints(snapshot.collection, snapshot.table.frame(row))
         inside = stored.within(*box * ((stored.width, stored.height) * 2))
-        return LocalQuery.of(snapshot, inside.select(np.argsort(-inside.geometry[:, 2])[:LOCAL_KEYPOINTS]))
+        return LocalQuery.of(
+            snapshot, inside.select(np.argsort(-inside.geometry[:, 2])[:LOCAL_KEYPOINTS]), negative=False
+        )
 
 
 class Expansion:

@@ -9,7 +9,7 @@ from indexer.store.records import Content
 from indexer.vocabulary.generation import PAYLOAD
 from search_api.retrieval import matching
 from search_api.retrieval.examples import Example, crop
-from search_api.retrieval.local import quantise, verdicts
+from search_api.retrieval.local import LocalQuery, verdicts
 from search_api.retrieval.snapshot import Snapshot
 
 
@@ -33,7 +33,10 @@ def explain(snapshot: Snapshot, example: Example, frame: str, content: Content) 
     )
     payload = lexicon.fields(theirs)[PAYLOAD]
     assert isinstance(payload, bytes)
-    result, points = matching.inliers(quantise(lexicon, ours)[1], payload)
+    query = LocalQuery.of(snapshot, ours)
+    tried = [matching.inliers(probes, payload) for probes in query.probes]
+    result, _, (better,) = query.choose([result for result, _ in tried])
+    points = tried[better][1]
     (placed,), (verified,) = verdicts(result)
     rows, columns = example.window
     extents = np.array([columns.stop - columns.start, rows.stop - rows.start, content.width, content.height])

@@ -18,6 +18,9 @@ from search_api.retrieval.snapshot import Pool, Snapshot
 PROBES = 3  # prototypes that a keypoint tries
 CHOICES = 4  # tokens that a keypoint may take
 MAX_TOKENS = 1000  # fits one Elasticsearch query
+# Logos come light on dark and dark on light. So an object with few keypoints, for which it costs little, is also sought
+# as its negative, with a share of the tokens and of the score.
+NEGATIVE_KEYPOINTS, NEGATIVE_TOKENS, NEGATIVE_SHARE = 800, 300, 0.5
 LOOSE_SHARE = 0.1  # how much pairs count that geometry does not confirm
 # A match is placed from this many inliers of this weight. Chance gives a few heavy inliers or many light ones, so to be
 # verified it must have more weight, and a high product of the two.
@@ -30,24 +33,35 @@ CHANCE_RATIO, CHANCE_FLOOR = 2.0, 0.2  # times the median score, plus a little f
 class LocalQuery(Query):
     snapshot: Snapshot
     tokens: np.ndarray
-    probes: Probes
+    probes: list[Probes]  # of the object, and perhaps of its negative
     size: tuple[int, int]  # of the object, in the pixels of the probes
 
     @classmethod
-    def of(cls, snapshot: Snapshot, keypoints: Keypoints) -> "LocalQuery":
-        return cls(snapshot, *quantise(snapshot.generation.lexicon, keypoints), (keypoints.width, keypoints.height))
+    def of(cls, snapshot: Snapshot, keypoints: Keypoints, negative: bool = True) -> "LocalQuery":
+        forms = [(keypoints, MAX_TOKENS)]
+        if negative and 0 < len(keypoints) <= NEGATIVE_KEYPOINTS:
+            forms = [(keypoints, MAX_TOKENS - NEGATIVE_TOKENS), (keypoints.negative(), NEGATIVE_TOKENS)]
+        tokens, probes = zip(*each(lambda form: quantise(snapshot.generation.lexicon, *form), forms), strict=True)
+        return cls(snapshot, np.unique(np.concatenate(tokens)), list(probes), (keypoints.width, keypoints.height))
 
     def candidates(self, depth: int, where: Filter) -> np.ndarray:
         weights = self.snapshot.generation.lexicon.idf[self.tokens] ** 2
         return self.snapshot.index.top_by_tokens(TOKENS, self.tokens, weights, depth, where).keys
 
     def score(self, pool: Pool) -> Evidence:
-        results = matching.match(self.probes, pool.fetch(PAYLOAD), len(pool))
-        usual = self.snapshot.generation.lexicon.usual_keypoints
-        loose = results[:, ALL_WEIGHT] * np.sqrt(usual / np.maximum(results[:, KEYPOINTS], usual / 4))
+        results, scores, _ = self.choose([matching.match(own, pool.fetch(PAYLOAD), len(pool)) for own in self.probes])
         placed, verified = verdicts(results)
         boxes = np.where(placed[:, None], self._boxes(results[:, AFFINE:].reshape(-1, 2, 3)), np.nan)
-        return Evidence(results[:, AGREEING_WEIGHT] + results[:, INLIER_WEIGHT] + LOOSE_SHARE * loose, verified, boxes)
+        return Evidence(scores, verified, boxes)
+
+    def choose(self, matched: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """From the results of each of `probes`: for each frame the better result, its score, and whose it is."""
+        results, usual = np.stack(matched), self.snapshot.generation.lexicon.usual_keypoints
+        loose = results[..., ALL_WEIGHT] * np.sqrt(usual / np.maximum(results[..., KEYPOINTS], usual / 4))
+        scores = results[..., AGREEING_WEIGHT] + results[..., INLIER_WEIGHT] + LOOSE_SHARE * loose
+        scores[1:] *= NEGATIVE_SHARE
+        better = scores.argmax(axis=0)
+        return results[better, np.arange(len(better))], scores.max(axis=0), better
 
     def _boxes(self, affines: np.ndarray) -> np.ndarray:
         """Around the object's corners as each map places them, within the frame."""
@@ -72,16 +86,16 @@ def verdicts(results: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return placed, placed & (weight >= VERIFIED_WEIGHT) & (inliers * weight >= VERIFIED_PRODUCT)
 
 
-def quantise(lexicon: Lexicon, keypoints: Keypoints) -> tuple[np.ndarray, Probes]:
+def quantise(lexicon: Lexicon, keypoints: Keypoints, budget: int = MAX_TOKENS) -> tuple[np.ndarray, Probes]:
     """The tokens are the first choices of the largest keypoints first, then their second choices, and so on."""
     vocabulary = lexicon.vocabulary
     keypoints = keypoints.select(np.argsort(-keypoints.geometry[:, 2], kind="stable"))
-    choices = min(CHOICES, math.ceil(MAX_TOKENS / max(1, len(keypoints))))
+    choices = min(CHOICES, math.ceil(budget / max(1, len(keypoints))))
 
     def assign(part: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         roots = root_sift(keypoints.descriptors[part])
         prototypes = vocabulary.nearest(roots, PROBES)
-        wanted = max(0, MAX_TOKENS * 5 // 4 - part.start)  # with some to spare, since tokens repeat
+        wanted = max(0, budget * 5 // 4 - part.start)  # with some to spare, since tokens repeat
         tokens = vocabulary.tokens(roots[:wanted], prototypes[:wanted, :choices].copy(), choices)
         return prototypes, vocabulary.signatures(roots, prototypes), tokens
 
@@ -97,4 +111,4 @@ def quantise(lexicon: Lexicon, keypoints: Keypoints) -> tuple[np.ndarray, Probes
         np.column_stack([scale_steps(keypoints), turn_steps(keypoints.geometry[:, 3], ANGLE_STEPS)]).astype(np.int32),
         math.hypot(keypoints.width, keypoints.height),
     )
-    return ranked[np.sort(np.unique(ranked, return_index=True)[1])[:MAX_TOKENS]], probes
+    return ranked[np.sort(np.unique(ranked, return_index=True)[1])[:budget]], probes

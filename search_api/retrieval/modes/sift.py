@@ -90,8 +90,10 @@ class Sift(Mode):
         """The first search does it."""
 
     def queries(self, snapshot: Snapshot, examples: Sequence[Example]) -> list[Query]:
-        """One pass serves them all. Neighbours are merged over shards before they vote, so shards do not show."""
-        found = each(lambda example: crop(example, self.enlarge).keypoints().descriptors, examples)
+        return self.vote(snapshot, each(lambda example: crop(example, self.enlarge).keypoints().descriptors, examples))
+
+    def vote(self, snapshot: Snapshot, found: list[np.ndarray]) -> list[Query]:
+        """One pass serves all examples' descriptors. Neighbours are merged over shards first, so shards do not show."""
         descriptors = np.concatenate(found)
         rows, squares = (
             np.zeros((len(descriptors), NEIGHBOURS), np.int32),
