@@ -4,15 +4,11 @@ A retrieval set is a folder with `gallery/`, `topics.csv` and `qrels.txt`. DATA 
 """
 
 import argparse
-import http.client
-import json
-import re
 import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -81,41 +77,3 @@ def milliseconds(seconds: Sequence[float]) -> str:
 def print_markdown(header: Sequence[object], rows: Sequence[Sequence[object]]) -> None:
     for row in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row) + " |")
-
-
-class Server:
-    def __init__(self, port: int, pid: int) -> None:
-        self.port, self.pid = port, pid
-
-    def request(self, method: str, path: str, body: bytes | None = None, kind: str = "") -> tuple[int, Any]:
-        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=600)
-        connection.request(method, path, body, {"Content-Type": kind} if kind else {})
-        response = connection.getresponse()
-        return response.status, json.loads(response.read())
-
-    def post(self, path: str, body: dict) -> tuple[int, Any]:
-        return self.request("POST", path, json.dumps(body).encode(), "application/json")
-
-    def search(self, body: dict) -> list[dict]:
-        while (answer := self.post("/api/search", body))[0] == 202:
-            time.sleep(0.5)
-        assert answer[0] == 200, answer
-        return answer[1]["hits"]
-
-    def upload(self, data: bytes) -> str:
-        head = b'--edge-of-part\r\nContent-Disposition: form-data; name="image"; filename="q"\r\n\r\n'
-        body, kind = head + data + b"\r\n--edge-of-part--\r\n", "multipart/form-data; boundary=edge-of-part"
-        return self.request("POST", "/api/images", body, kind)[1]["id"]
-
-
-@contextmanager
-def serving(collection: Path) -> Iterator[Server]:
-    command = [sys.executable, "-m", "cli", "serve", "-c", str(collection), "--port", "0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True) as process:
-        try:
-            assert process.stderr
-            said = process.stderr.readline()
-            ready = re.search(r"ready at .*:(\d+)", said) or sys.exit(said)
-            yield Server(int(ready[1]), process.pid)
-        finally:
-            process.kill()

@@ -3,8 +3,8 @@
     python -m benchmarks.extraction DATA [--sets landmarks videos] [--count 150]
 
 "Alone" is those three steps on all cores, with nothing stored. For video it decodes every frame, as finding cuts needs,
-and extracts the frames that Resight keeps. Both sides start with the network loaded. Memory is the peak proportional set
-size of a whole `resight index` and its decoders, building the index included. Linux only.
+and extracts the frames that Resight keeps. Both sides start with the network loaded. Memory is the peak proportional
+set size of a whole `resight index` and its decoders, building the index included. Linux only.
 """
 
 import subprocess

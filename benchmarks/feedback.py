@@ -2,8 +2,8 @@
 
     python -m benchmarks.feedback DATA [--plot docs/images/feedback.png]
 
-A simulated user judges the ten best unjudged hits, by the set's labels, and searches again. Only frames that are not yet
-judged are scored, and the first ranking is scored with the same frames removed. A topic drops out once all its relevant
+A simulated user judges the ten best unjudged hits, by the set's labels, and searches again. Only frames not yet judged
+are scored, and the first ranking is scored with the same frames removed. A topic drops out once all its relevant
 frames are judged. Frames with a negative grade are passed over.
 """
 

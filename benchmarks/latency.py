@@ -15,19 +15,18 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.common import (
-    Server,
     in_turns,
     indexed,
     milliseconds,
     options,
     print_markdown,
     resight,
-    serving,
     source,
     timed,
 )
 from indexer.media.photos import read_photo
 from indexer.media.picture import jpeg, resized
+from scripts.resight_server import Server, serving
 
 LOAD_MODEL = "import torch, transformers; transformers.Dinov2Model.from_pretrained('facebook/dinov2-small')"
 

@@ -16,7 +16,7 @@ import tempfile
 import time
 import urllib.request
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -90,10 +90,15 @@ class Node:
                 start_new_session=True,
             )
 
-    def wait(self) -> None:
+    def answers(self) -> bool:
+        with suppress(OSError), urllib.request.urlopen(f"{self.url}/_cluster/health?wait_for_status=yellow"):
+            return True
+        return False
+
+    def wait(self, answers: Callable[[], bool] | None = None) -> None:
         deadline = time.monotonic() + STARTUP_SECONDS
         while self.process and self.process.poll() is None and time.monotonic() < deadline:
-            with suppress(OSError), urllib.request.urlopen(f"{self.url}/_cluster/health?wait_for_status=yellow"):
+            if (answers or self.answers)():
                 return
             time.sleep(0.25)
         raise RuntimeError(f"Elasticsearch did not start:\n{(self.folder / 'log').read_text()[-3000:]}")

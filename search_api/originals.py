@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from indexer.errors import BadInput, NotFound
@@ -24,6 +24,13 @@ class Original:
 def from_bytes(data: bytes) -> Original:
     with opened(data) as image:
         return Original(content_id(data), *shown_size(image), partial(read_photo, data))
+
+
+@lru_cache(1024)
+def from_kept(path: Path) -> Original:
+    """A file that is named by its id and never changes, so nothing of it needs to be held or read twice."""
+    with opened(path) as image:
+        return Original(path.name, *shown_size(image), partial(read_photo, path))
 
 
 def from_file(path: Path) -> Original:

@@ -20,7 +20,7 @@ from indexer.store.collection import Collection, Published
 from indexer.store.files import ID_LENGTH, write_atomic
 from indexer.store.records import FRAME_ID, Content, File
 from indexer.store.table import FrameTable
-from search_api.originals import Original, from_bytes, from_file
+from search_api.originals import Original, from_bytes, from_file, from_kept
 from search_api.ranking import Ranking
 from search_api.retrieval.examples import Example
 from search_api.retrieval.explanation import Explanation, explain
@@ -122,14 +122,17 @@ class Service:
         return original
 
     def uploaded(self, name: str) -> bytes:
+        return self._kept(name).read_bytes()
+
+    def _kept(self, name: str) -> Path:
         if not re.fullmatch(f"[0-9a-f]{{{ID_LENGTH}}}", name) or not self.collection.upload(name).exists():
             raise NotFound(f"there is no uploaded image or frame with the id {name[:80]!r}")
-        return self.collection.upload(name).read_bytes()
+        return self.collection.upload(name)
 
     def original(self, name: str) -> Original:
         """An upload, or a frame. A frame of a video may be at any time, not only at one that is indexed."""
         if not FRAME_ID.fullmatch(name):
-            return from_bytes(self.uploaded(name))
+            return from_kept(self._kept(name))
         _, content, time = self.frame(name)
         return Original(name, content.width, content.height, partial(self._read, name, content, time))
 

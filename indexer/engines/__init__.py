@@ -1,5 +1,6 @@
 """Engines hold a search index and answer token and vector queries. `base.Index` is all that the rest knows of them."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -9,24 +10,29 @@ from indexer.store.collection import EMBEDDED, Collection
 if TYPE_CHECKING:
     from indexer.engines.base import Engine
 
+PORTS = {"http": 80, "https": 443}
+
 
 def check_engine(engine: str) -> str:
-    """The engine's name as the collection keeps it, once it is known to answer."""
+    """The engine's name as the collection keeps it, once it is known to answer. Several nodes go by commas."""
     if engine == EMBEDDED:
         return engine
-    try:
-        url = urlsplit(engine)
-        valid = url.scheme in ("http", "https") and url.hostname and url.port != 0 and not url.query
-    except ValueError:
-        valid = False
     if "@" in engine:
         raise BadInput("the engine's URL is stored in the collection, so give the password in RESIGHT_ES_PASSWORD")
-    if not valid:
-        raise BadInput(f"an engine is {EMBEDDED!r} or a URL such as http://localhost:9200, not {engine!r}")
+    nodes = ",".join(_node(url.strip()) for url in engine.split(","))
     from indexer.engines.elastic import Cluster
 
-    Cluster(engine.rstrip("/"), "").check()
-    return engine.rstrip("/")
+    Cluster(nodes, "").check()
+    return nodes
+
+
+def _node(text: str) -> str:
+    """With its port, on which the client insists."""
+    with suppress(ValueError):
+        url = urlsplit(text.rstrip("/"))
+        if url.scheme in PORTS and url.hostname and not url.query:
+            return (url if url.port else url._replace(netloc=f"{url.netloc}:{PORTS[url.scheme]}")).geturl()
+    raise BadInput(f"an engine is {EMBEDDED!r} or a URL such as http://localhost:9200, not {text.partition('?')[0]!r}")
 
 
 def open_engine(collection: Collection, engine: str) -> "Engine":

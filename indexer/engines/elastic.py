@@ -11,11 +11,10 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
-from urllib.parse import urlsplit
 
 import numpy as np
 from cachetools import LRUCache
-from elasticsearch import ApiError, Elasticsearch, NotFoundError, TransportError, helpers
+from elasticsearch import ApiError, Elasticsearch, NotFoundError, SSLError, TransportError, helpers
 
 import mappings
 from indexer.engines.base import MAX_RESULTS, Blobs, Document, Filter, IndexLost, Ranking, Schema, Tokens, best
@@ -37,13 +36,13 @@ class Cluster:
         trust: dict[str, Any] = {"ca_certs": certificate} if certificate and url.startswith("https") else {}
         try:
             self.client = Elasticsearch(
-                _with_port(url),
+                url.split(","),
                 api_key=os.environ.get("RESIGHT_ES_API_KEY"),
                 basic_auth=(os.environ.get("RESIGHT_ES_USER", "elastic"), password) if password else None,
                 request_timeout=TIMEOUT,
                 **trust,
             )
-        except ValueError as error:
+        except (ValueError, OSError) as error:
             raise Unavailable(f"cannot connect to Elasticsearch at {url}: {error}") from error
 
     @contextmanager
@@ -55,6 +54,10 @@ class Cluster:
             if index and isinstance(error, NotFoundError):
                 raise IndexLost(f"{index} at {self.url}") from error
             raise self.refusal(error.status_code, str(error)) from error
+        except SSLError as error:
+            raise Unavailable(
+                f"TLS with Elasticsearch at {self.url} failed: name its authority's certificate in RESIGHT_ES_CA"
+            ) from error
         except TransportError as error:
             raise Unavailable(
                 f"cannot reach Elasticsearch at {self.url} ({type(error).__name__}): start "
@@ -92,7 +95,7 @@ class Cluster:
         # Writes name an alias and insist on one. Otherwise a write to an index that was lost would make a new one
         # with guessed mappings.
         with self.explained():
-            self.client.indices.create(index=self.prefix + name, aliases={f"to-{self.prefix}{name}": {}}, **body)
+            self.client.indices.create(index=self.prefix + name, aliases={f"{self.prefix}{name}.write": {}}, **body)
         return ElasticIndex(self, self.prefix + name, schema)
 
     def open(self, name: str, schema: Schema) -> "ElasticIndex":
@@ -107,13 +110,6 @@ class Cluster:
     def is_intact(self, name: str) -> bool:
         with self.explained():  # Lucene checks its own files, and fails a shard that is damaged
             return self.client.cluster.health(index=self.prefix + name)["status"] != "red"
-
-
-def _with_port(url: str) -> str:
-    """The client insists on a port."""
-    parts = urlsplit(url)
-    usual = 443 if parts.scheme == "https" else 80
-    return url if parts.port else parts._replace(netloc=f"{parts.netloc}:{usual}").geturl()
 
 
 class ElasticIndex:
@@ -208,7 +204,7 @@ class ElasticIndex:
                 initial_backoff=1,
                 raise_on_error=False,  # else a 429 on an item is not retried
                 yield_ok=False,
-                index=f"to-{self.name}",
+                index=f"{self.name}.write",
                 require_alias=True,
             ):
                 (result,) = item.values()

@@ -13,6 +13,7 @@ from indexer.errors import BadInput, Busy, NotFound, ResightError, TooLarge, Una
 from search_api.http import browse, collection, compare, crowds, games, jobs, media, page, search, segment, workbench
 from search_api.http.access import Access
 from search_api.http.context import Context
+from search_api.http.observing import observe
 from search_api.service import Service
 from search_api.validation import explain
 
@@ -43,6 +44,7 @@ def create_app(service: Service, access: Access) -> APIFlask:
     app.extensions["resight"] = Context(service, access)
     for module in BLUEPRINTS:
         app.register_blueprint(module.blueprint)
+    observe(app)
     app.before_request(access.check)
     app.after_request(_harden)
     app.spec_processor(_complete)

@@ -7,7 +7,8 @@ from apiflask import APIBlueprint
 from flask import Response, jsonify, request
 from pydantic import AliasChoices, BaseModel, Field
 
-from indexer.errors import BadInput
+from indexer.errors import BadInput, TooLarge
+from indexer.media.picture import MAX_PIXELS
 from indexer.progress import SILENT, Progress
 from indexer.store.files import content_id
 from search_api.http.context import context, heavy, service
@@ -113,6 +114,9 @@ FORM = multipart(
 @heavy
 def search(json_data: SearchBody) -> Any:
     """Find the object that the examples show."""
+    masked = [service().original(example.image) for example in json_data.examples if example.mask]
+    if sum(original.width * original.height for original in masked) > 2 * MAX_PIXELS:
+        raise TooLarge(f"the masks of one search cover at most {2 * MAX_PIXELS // 10**6} megapixels together")
     return _answer(json_data, [example.open() for example in json_data.examples])
 
 

@@ -8,10 +8,9 @@ from pydantic import BaseModel, Field
 
 from search_api.http.context import heavy, service
 from search_api.http.models import FILE, Body, BoxField, Id, Rle
-from search_api.originals import Original
 from search_api.regions import Box, mask_png
 from search_api.segmentation import methods
-from search_api.segmentation.prepared import SOURCES, remembered
+from search_api.segmentation.prepared import SOURCES
 from search_api.segmentation.prompts import MAX_CLICKS, Click
 
 blueprint = APIBlueprint("segment", __name__, url_prefix="/api")
@@ -76,12 +75,6 @@ def wants_png() -> bool:
     return request.accept_mimetypes.best_match(["application/json", "image/png"]) == "image/png"
 
 
-def _original(name: str) -> Original:
-    """Reading and hashing a large upload again would cost more than the click."""
-    known = remembered(name)
-    return known if known and service().collection.upload(name).exists() else service().original(name)
-
-
 @blueprint.post("/segment")
 @blueprint.input(SegmentBody)
 @blueprint.output(SegmentResult)
@@ -91,7 +84,7 @@ def segment(json_data: SegmentBody) -> Response:
     """The object that the clicks and the box point out, at the original's resolution."""
     clicks = [Click(click.x, click.y, click.foreground) for click in json_data.clicks]
     box = Box(*json_data.box) if json_data.box else None
-    result = methods.segment(_original(json_data.image), clicks, box, json_data.method, json_data.source)
+    result = methods.segment(service().original(json_data.image), clicks, box, json_data.method, json_data.source)
     return Response(mask_png(result.mask.mask()), mimetype="image/png") if wants_png() else jsonify(result.as_json())
 
 
@@ -101,7 +94,7 @@ def segment(json_data: SegmentBody) -> Response:
 @heavy
 def prepare(json_data: PrepareBody) -> Ready:
     """Make the first click on this image quick. Optional: it changes no answer."""
-    original = _original(json_data.image)
+    original = service().original(json_data.image)
     methods.prepare(original, json_data.method, json_data.source)
     return Ready(image=json_data.image, width=original.width, height=original.height)
 
@@ -114,5 +107,5 @@ def prepare(json_data: PrepareBody) -> Ready:
 def candidates(id: str, query_data: CandidatesQuery) -> Response:
     """Masks that may each be an object, best first."""
     box = Box.parse(query_data.box) if query_data.box else None
-    masks, total = methods.list_candidates(_original(id), query_data.source, query_data.top, box)
+    masks, total = methods.list_candidates(service().original(id), query_data.source, query_data.top, box)
     return jsonify(total=total, candidates=[mask.as_json() for mask in masks])

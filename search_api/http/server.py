@@ -1,6 +1,7 @@
 """`resight serve`: the application under waitress."""
 
 import json
+import logging
 import socket
 import threading
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from indexer.store.collection import Collection
 from search_api.http.access import Access
 from search_api.http.app import MAX_BODY, TOO_LARGE, create_app
 from search_api.http.context import MAX_WAITING, turns
+from search_api.http.observing import log
 from search_api.service import Service
 
 LIGHT_THREADS = 16  # beyond those that heavy requests can hold, so that thumbnails and refusals never queue behind them
@@ -39,6 +41,8 @@ class _Channel(HTTPChannel):
 def serve(folder: Path, host: str, port: int, ready: Callable[[str], None]) -> None:
     """Until interrupted. It listens at once, and calls `ready` with its URL when it is warm."""
     access = Access.from_environment(host)
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%dT%H:%M:%S")
+    log.setLevel(logging.INFO)
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:

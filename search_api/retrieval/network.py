@@ -68,15 +68,14 @@ def stored_vectors(pool: Pool, field: str, places: np.ndarray) -> np.ndarray:
 @dataclass(frozen=True)
 class NetworkQuery(Query):
     snapshot: Snapshot
-    whole: np.ndarray  # (d,) unit: the class token, averaged over the scales
+    whole: np.ndarray  # (d,) unit: the class token at the larger scale
     regions: np.ndarray  # (1 + scales, e) unit and whitened: the mean patch, first averaged and then at each scale
     exact: bool = False
 
     @classmethod
     def of(cls, snapshot: Snapshot, seen: Sequence[Vectors], exact: bool = False) -> "NetworkQuery":
-        whole = unit(np.stack([own.whole for own in seen])).mean(axis=0)
         regions = snapshot.generation.whitening(np.stack([own.regions[0] for own in seen]))
-        return cls(snapshot, unit(whole), np.vstack([unit(regions.mean(axis=0)), regions]), exact)
+        return cls(snapshot, unit(seen[0].whole), np.vstack([unit(regions.mean(axis=0)), regions]), exact)
 
     def seen(self) -> Seen:
         return Seen(self.whole, self.regions[0])
@@ -93,8 +92,7 @@ class NetworkQuery(Query):
         """
         whole = similarities(pool, WHOLE, self.whole[None])[0][:, 0]
         cosines, which = similarities(pool, REGION, self.regions)
-        regions = cosines[:, 0] + cosines[:, 1:].max(axis=1)
-        scores = prior + pool.standard(whole, WHOLE_SPREAD) + pool.standard(regions / 2, REGION_SPREAD)
+        scores = prior + pool.standard(whole, WHOLE_SPREAD) + pool.standard(cosines[:, 1:].max(axis=1), REGION_SPREAD)
         top = np.argsort(-scores[: pool.listed], kind="stable")[:EXPANDERS]
         if expansion and scores[top[0]] > 0:
             shown = stored_vectors(pool, REGION, top)[np.arange(len(top)), which[top, 0]]

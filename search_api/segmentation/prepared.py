@@ -111,9 +111,3 @@ _images = Recent(IMAGES)
 
 def prepared(original: Original) -> Prepared:
     return _images.get(original.id, lambda: Prepared(original))
-
-
-def remembered(name: str) -> Original | None:
-    """The original with this id, if it is in the cache."""
-    image = _images.peek(name)
-    return image and image.original

@@ -15,7 +15,7 @@ from search_api.retrieval.network import SCALES, NetworkQuery, embed
 from search_api.retrieval.snapshot import Pool, Snapshot
 
 LOCAL_WEIGHT = 5.0  # of `above_chance`, beside one for each of the two standardised cosines
-EXPANSION = 2.0  # twice `cnn`'s: with geometry among them, the best frames are more often right
+EXPANSION = 1.5  # more than `cnn`'s: with geometry among them, the best frames are more often right
 
 
 @dataclass(frozen=True)

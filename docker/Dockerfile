@@ -1,0 +1,20 @@
+# Build from the top of the repository: docker build -f docker/Dockerfile -t resight .
+FROM python:3.11-slim
+
+RUN useradd --uid 1000 --create-home resight && install -d -o resight -g resight /collection /cache
+
+COPY pyproject.toml constraints.txt README.md LICENSE cli.py /source/
+COPY indexer /source/indexer
+COPY mappings /source/mappings
+COPY search_api /source/search_api
+RUN pip install --no-cache-dir --constraint /source/constraints.txt /source && rm -r /source
+
+USER 1000
+ENV RESIGHT_COLLECTION=/collection HF_HOME=/cache/models NUMBA_CACHE_DIR=/cache/kernels
+VOLUME ["/collection", "/cache"]
+EXPOSE 8000
+HEALTHCHECK --interval=15s --timeout=10s --start-period=180s \
+    CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/api/health')"]
+
+ENTRYPOINT ["resight"]
+CMD ["serve", "--host", "0.0.0.0"]
