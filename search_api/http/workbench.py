@@ -11,8 +11,7 @@ from pydantic import BaseModel, Field
 from indexer.errors import BadInput
 from search_api.evaluation.runs import RUN_DEPTH
 from search_api.http.access import writes
-from search_api.http.context import context, heavy, service
-from search_api.http.jobs import ACCEPTED, accepted
+from search_api.http.context import heavy, service
 from search_api.http.models import FILE, Body, Id, media, multipart, uploaded_file
 from search_api.http.search import ExampleBody
 from search_api.retrieval.modes import DEFAULT_MODE, parse_mode
@@ -22,7 +21,7 @@ from search_api.workbench.exports import Section
 from search_api.workbench.importing import import_topics
 from search_api.workbench.journal import Name, now
 from search_api.workbench.report import as_report
-from search_api.workbench.sightings import Seen, Sighting, copies_now, is_indexed, sighted
+from search_api.workbench.sightings import Seen, Sighting, copies_now, sighted
 from search_api.workbench.topics import (
     About,
     Deleted,
@@ -170,7 +169,7 @@ def _view(topic: Topic) -> TopicView:
     kept = [
         KeptView(
             hit=copies_now(table, each.sighting)[0],
-            indexed=is_indexed(table, frame),
+            indexed=len(table.rows_of([frame])) > 0,
             votes=each.votes,
             relevant=each.verdict(),
             saved=each.saved,
@@ -301,15 +300,12 @@ def _download(format: str, sections: Sequence[Section], run: Callable[[Sequence[
 
 @blueprint.get("/exports")
 @blueprint.input(WorkExport, location="query")
-@blueprint.doc(responses=media("*/*", "The file") | ACCEPTED)
+@blueprint.doc(responses=media("*/*", "The file"))
 @heavy
 def export_work(query_data: WorkExport) -> Response:
     """The judged and saved hits of topics. A run searches each topic now, refined by its judgements."""
     opened, mode = service(), parse_mode(query_data.mode)
     chosen = _topics().all() if query_data.topic is None else [_topics().get(query_data.topic)]
-    if query_data.format == "run" and not opened.consistently(mode.is_built, True):
-        title = f"Building what {query_data.mode} needs"
-        return accepted(context().jobs.submit(title, partial(opened.build, mode), shared=True))
     sections = [exports.kept_section(opened.table(), topic, query_data.user) for topic in chosen]
     run = partial(exports.searched_run, opened, mode=mode, name=query_data.mode)
     return _download(query_data.format, sections, run)

@@ -5,7 +5,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from PIL import Image
 
@@ -35,7 +35,7 @@ class Section:
     category: str = ""
     description: str = ""
     examples: Sequence[KeptExample] = ()
-    rows: Sequence[Kept] = field(default_factory=list)
+    rows: Sequence[Kept] = ()
 
 
 def kept_section(table: FrameTable, topic: Topic, user: str | None) -> Section:
@@ -105,6 +105,8 @@ def searched_run(service: Service, sections: Sequence[Section], mode: Mode, name
     """Each topic that has an example, searched now and refined by its judgements."""
     if len(sections := [section for section in sections if section.examples]) > MAX_SEARCHED:
         raise TooLarge(f"a run from here has at most {MAX_SEARCHED} topics: export the bundle, and use `resight run`")
+    if not service.consistently(mode.is_built, True):
+        raise BadInput(f"a run by {name} would take too long for a request: export the bundle, and use `resight run`")
     topics = {}
     for section in sections:
         relevant, rejected = (

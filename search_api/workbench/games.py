@@ -6,7 +6,7 @@ import hmac
 import secrets
 from collections import defaultdict
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import timedelta
 from itertools import takewhile
 from typing import Annotated, Literal
 
@@ -185,7 +185,7 @@ class Games:
 
     def offered(self) -> list[Game]:
         """Recent games that lack a seeker, newest first."""
-        since: datetime = now() - OPEN_FOR
+        since = now() - OPEN_FOR
         newest = filter(None, map(self._find, reversed(self._journals.ids())))
         recent = takewhile(lambda game: game.opened.at > since, newest)
         return [game for game in recent if not game.joined and not game.ending][:MAX_OFFERED]

@@ -9,7 +9,6 @@ from unicodedata import normalize
 from pydantic import ValidationError
 
 from indexer.errors import BadInput, NotFound, TooLarge
-from indexer.store.files import ID_LENGTH
 from indexer.store.records import FRAME_ID
 from search_api.evaluation import topics as table
 from search_api.evaluation.tables import as_text
@@ -17,7 +16,7 @@ from search_api.originals import Original, from_bytes
 from search_api.retrieval.question import MAX_EXAMPLES
 from search_api.service import Service
 from search_api.validation import explain
-from search_api.workbench.journal import JOURNAL_NAME, Name
+from search_api.workbench.journal import ID, Name
 from search_api.workbench.topics import About, Described, ExamplesChanged, KeptExample, Topic, Topics, topic_id
 
 MAX_TABLE = 1 << 20  # bytes
@@ -43,7 +42,7 @@ class _Files:
     def read(self, name: str) -> bytes:
         wanted = _path(name)
         found = [wanted] if wanted in self._files else self._by_name[wanted.name]
-        if not found and len(name) == ID_LENGTH and JOURNAL_NAME.fullmatch(name):
+        if not found and ID.fullmatch(name):
             return self._service.uploaded(name)
         if not found:
             raise NotFound(f"{name} is not among the files: choose the table together with all images that it names")

@@ -27,7 +27,7 @@ FORMAT = 1
 MAX_ENTRIES = 50_000  # of one journal
 REMEMBERED = 200_000  # entries that a server keeps parsed
 ENTRY_NAME = re.compile(r"\d{10}-[0-9a-f]{12}\.json")
-JOURNAL_NAME = re.compile(f"[0-9a-f]{{{ID_LENGTH}}}")
+ID = re.compile(f"[0-9a-f]{{{ID_LENGTH}}}")
 ONE_LINE = r"^[^\x00-\x1f\x7f-\x9f]*$"
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=ONE_LINE)]
@@ -76,14 +76,14 @@ class Journals(Generic[E]):
         self._folder, self._kinds, self._noun = collection.folder / "work" / sort, kinds, sort[:-1].replace("-", " ")
 
     def ids(self) -> list[str]:
-        return _listed(self._folder, JOURNAL_NAME)
+        return _listed(self._folder, ID)
 
     def missing(self, id: str) -> NotFound:
         return NotFound(f"there is no {self._noun} with the id {id[:80]!r}")
 
     def read(self, id: str) -> list[E]:
         """Oldest first; none if there is no such journal."""
-        if not JOURNAL_NAME.fullmatch(id):
+        if not ID.fullmatch(id):
             return []
         folder = self._folder / id
         return [_read(folder, name, self._kinds) for name in _listed(folder, ENTRY_NAME)]
@@ -91,7 +91,7 @@ class Journals(Generic[E]):
     @contextmanager
     def locked(self, id: str, create: bool = False) -> Iterator[None]:
         """Held, across servers, from reading a journal to adding the entry that depends on what was read."""
-        if not create and not (JOURNAL_NAME.fullmatch(id) and (self._folder / id).is_dir()):
+        if not create and not (ID.fullmatch(id) and (self._folder / id).is_dir()):
             raise self.missing(id)
         (self._folder / id).mkdir(parents=True, exist_ok=True)
         with FileLock(self._folder / id / ".lock"):

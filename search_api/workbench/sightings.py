@@ -52,7 +52,7 @@ def thumbnail(frame: str) -> str:
     return f"/api/frames/{frame}/thumbnail"
 
 
-def rows_of(table: FrameTable, frame: str) -> list[int]:
+def _nearest_rows(table: FrameTable, frame: str) -> list[int]:
     """For each copy of a frame's file, the row of the frame, or else of the nearest keyframe in its shot."""
     if not (parts := FRAME_ID.fullmatch(frame)) or not (copies := table.by_content.get(parts[1])):
         return []
@@ -68,10 +68,6 @@ def rows_of(table: FrameTable, frame: str) -> list[int]:
     return rows
 
 
-def is_indexed(table: FrameTable, frame: str) -> bool:
-    return any(table.frame(row) == frame for row in rows_of(table, frame))
-
-
 def _place(table: FrameTable, row: int) -> dict[str, str]:
     file = table.file(row)
     source = table.sources[file.source].name
@@ -79,7 +75,7 @@ def _place(table: FrameTable, row: int) -> dict[str, str]:
 
 
 def sighted(table: FrameTable, seen: Seen) -> Sighting:
-    if not (rows := [row for row in rows_of(table, seen.frame) if table.frame(row) == seen.frame]):
+    if not (rows := table.rows_of([seen.frame]).tolist()):
         raise NotFound(f"there is no indexed frame with the id {seen.frame!r}")
     content, time, box = table.content(rows[0]), table.time(rows[0]), seen.box
     if box:
@@ -96,4 +92,6 @@ def sighted(table: FrameTable, seen: Seen) -> Sighting:
 
 def copies_now(table: FrameTable, sighting: Sighting) -> list[Sighting]:
     """Under the name of each file that holds the frame today; as it was kept, if none does."""
-    return [sighting.model_copy(update=_place(table, row)) for row in rows_of(table, sighting.frame)] or [sighting]
+    return [sighting.model_copy(update=_place(table, row)) for row in _nearest_rows(table, sighting.frame)] or [
+        sighting
+    ]

@@ -61,13 +61,10 @@ export async function follow(job, { signal, onProgress } = {}) {
   return job;
 }
 
-/** For a route that may first answer with a job that builds what it needs. */
-export async function whenBuilt(method, path, body, options) {
-  for (;;) {
-    const response = await request(method, path, body, options);
-    if (response.status !== 202) return response;
-    await follow((await response.json()).job, options);
-  }
+/** For a route that answers with a job instead when the work is long. */
+export async function postAndWait(path, body, options) {
+  const answer = await post(path, body, options);
+  return answer.job ? (await follow(answer.job, options)).result : answer;
 }
 
 /** Runs `step` now and then every so often, while the tab is seen, until `signal` aborts. */

@@ -15,6 +15,7 @@ const PATHS = {
   image: "M3 5h18v14H3zM3 16l5-5 5 5 3-3 5 5M16 9h.01",
   play: "M8 5l11 7-11 7z",
   pause: "M8.5 5v14M15.5 5v14",
+  silent: "M4 9h4l5-4v14l-5-4H4zM17 9.5l4 5M21 9.5l-4 5",
   undo: "M9 5l-5 5 5 5M4 10h11a4.5 4.5 0 0 1 0 9h-4",
   refine: "M4 6h16M7 12h10M10 18h4",
   left: "M14.5 6l-6 6 6 6",

@@ -57,7 +57,9 @@ export class Cutter {
 
   #press(event) {
     if (event.key !== "z" || !(event.ctrlKey || event.metaKey) || !this.controls.checkVisibility()) return;
-    if (!event.target.matches("input:not([type=range])")) this.#undo();
+    if (event.target.matches("input:not([type=range])")) return;
+    event.preventDefault(); // or the browser would also undo the last typing, wherever that was
+    this.#undo();
   }
 
   #click(point, foreground) {

@@ -11,6 +11,8 @@ import { Moving, Stills } from "./screens.js";
 const SHOTS_PAGE = 1000;
 const BOX_STAYS = 0.5; // seconds around a hit's frame in which its box is shown
 
+let muted = false; // the last choice holds
+
 /** Gives {file, shots}. */
 export async function loadFilm(frame, signal) {
   const film = { shots: [] };
@@ -32,6 +34,8 @@ export class Player {
     const toggle = iconButton("Play", "play", () => (this.#screen.playing ? this.#screen.stop() : this.#screen.play()));
     const slider = h("input", { type: "range", max: duration, step: "any", "aria-label": "Time", oninput: () => this.seek(+slider.value) });
 
+    const mute = iconButton("Mute", "silent", () => (mute.ariaPressed = this.#screen.element.muted = muted = !muted), { "aria-pressed": muted });
+
     const update = () => {
       const { time, playing } = this.#screen;
       const label = playing ? "Pause" : "Play";
@@ -41,6 +45,7 @@ export class Player {
     };
     const mount = (screen) => {
       this.#screen = screen;
+      [screen.element.muted, mute.hidden] = [muted, screen instanceof Stills];
       fill(surface, screen.element, boxes);
       if (play) screen.play();
       update();
@@ -60,7 +65,7 @@ export class Player {
     };
 
     const marks = hits.length > 0 && h("div.marks", { role: "group", "aria-label": "Hits in this video" }, hits.map(mark));
-    const timeline = h("div.row", {}, toggle, h("div.timeline", {}, marks, slider), clockFace);
+    const timeline = h("div.row", {}, toggle, h("div.timeline", {}, marks, slider), clockFace, mute);
     this.element = h("div.player", {}, h("div.frame.stage", {}, surface), timeline, note);
     mount(new Moving(film.file, start, update, fallBack));
     signal.addEventListener("abort", () => this.#screen.release());

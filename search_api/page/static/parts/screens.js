@@ -8,10 +8,12 @@ const STILL_STAYS = 700; // milliseconds
 
 export class Moving {
   #presented = null; // the time of the frame on screen, which the clock only comes near
+  #ready;
 
   constructor(file, start, onChange, onUnplayable) {
     const video = (this.element = h("video", { playsinline: true, src: `/api/frames/${file.frame}/video`, onerror: onUnplayable }));
     video.currentTime = start;
+    this.#ready = new Promise((resolve) => video.addEventListener("loadeddata", resolve));
     video.addEventListener("loadedmetadata", () => video.videoWidth || onUnplayable()); // only its sound is understood
     video.addEventListener("seeking", () => (this.#presented = null));
     for (const type of ["timeupdate", "play", "pause"]) video.addEventListener(type, onChange);
@@ -39,7 +41,7 @@ export class Moving {
   }
 
   play() {
-    this.element.play().catch(() => {}); // refused autoplay leaves the Play button; a codec's failure has its own event
+    this.#ready.then(() => this.element.play()).catch(() => {}); // refused autoplay leaves the Play button; a codec's failure has its own event
   }
 
   stop() {

@@ -1,6 +1,6 @@
 // Runs the search, and shows its hits: one column for each mode.
 
-import { whenBuilt } from "../lib/api.js";
+import { postAndWait } from "../lib/api.js";
 import { button, empty, failure, progress } from "../lib/controls.js";
 import { fill, h } from "../lib/dom.js";
 import { count, joined, number } from "../lib/format.js";
@@ -23,12 +23,12 @@ class Column {
   async search(signal) {
     const began = performance.now();
     const hadFocus = () => this.#body.contains(document.activeElement);
-    const onProgress = (job) => fill(this.#body, empty("search", job.title, h("p", {}, "This is needed only once."), progress(job)));
+    const onProgress = (job) => fill(this.#body, empty("search", job.title, h("p", {}, "This mode has to go through the whole collection first."), progress(job)));
     [this.element.ariaBusy, this.#facts.textContent] = ["true", "Searching…"];
     if (!this.hits.length) fill(this.#body, h("div.cards", {}, Array.from({ length: PLACEHOLDERS }, () => h("div.placeholder"))));
     try {
       const body = searchBody(this.desk.query, this.desk.examples, this.mode);
-      ({ hits: this.hits } = await (await whenBuilt("POST", "/search", body, { signal, onProgress })).json());
+      ({ hits: this.hits } = await postAndWait("/search", body, { signal, onProgress }));
       this.#show(hadFocus(), (performance.now() - began) / 1000, signal);
     } catch (error) {
       if (signal.aborted) return;
@@ -57,7 +57,7 @@ export function resultsPanel(desk) {
 
   function exportHits() {
     const groups = columns.map(({ label, mode, hits }) => hitExports(`These hits, by ${label}`, desk, mode, hits));
-    return chooseExport([...groups, ...(desk.topic ? [workExports("The topic’s judged and saved hits", desk.topic.id, desk.query.mode)] : [])]);
+    return chooseExport([...groups, ...(desk.topic ? [workExports("The topic’s judged and saved hits", desk.topic.id)] : [])]);
   }
 
   function search() {

@@ -1,12 +1,11 @@
 // The export dialog, and its two kinds of groups: a search's hits, and the work on topics.
 
-import { request, whenBuilt, withQuery } from "../lib/api.js";
+import { request, withQuery } from "../lib/api.js";
 import { action } from "../lib/controls.js";
 import { Modal } from "../lib/dialogs.js";
 import { h } from "../lib/dom.js";
 import { download } from "../lib/files.js";
 import { icon } from "../lib/icons.js";
-import { notify } from "../lib/notices.js";
 import { userName } from "../lib/user.js";
 import { exampleBody, hitBody } from "../search/query.js";
 
@@ -34,12 +33,9 @@ export function hitExports(title, desk, mode, hits) {
 }
 
 /** Of one topic, or of all if `topic` is empty. */
-export function workExports(title, topic, mode) {
+export function workExports(title, topic) {
   const own = h("input", { type: "checkbox" });
-  const fetchFile = (format) => {
-    const address = withQuery("/exports", { format, topic, mode, user: own.checked && userName() });
-    return whenBuilt("GET", address, undefined, { onProgress: (job) => notify(job.title) });
-  };
+  const fetchFile = (format) => request("GET", withQuery("/exports", { format, topic, user: own.checked && userName() }));
   const formats = Object.keys(FORMATS).filter((format) => !topic || format !== "run");
   return group(title, formats, fetchFile, userName() && h("label.row", {}, own, `Only the judgements of ${userName()}`));
 }

@@ -1,0 +1,169 @@
+"""Takes the screenshots in docs/images, of the real page in Chromium: `python -m scripts.screenshots`.
+
+The collection is made here, from photographs that scikit-image ships and documents as CC0 or public domain: astronaut
+(NASA), rocket (SpaceX), chelsea (Stefan van der Walt), coffee (Rachel Michetti), camera (Lav Varshney),
+hubble_deep_field (NASA), and brick, grass and gravel (CC0Textures). The tests of the page use its server and browser.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+from playwright.sync_api import Browser, Page, expect, sync_playwright
+from werkzeug.serving import WSGIRequestHandler, make_server
+
+from search_api.http.access import Access
+from search_api.http.app import create_app
+from search_api.service import Service
+from tests.helpers import NAMES, film, photo, save
+
+IMAGES = Path(__file__).parent.parent / "docs" / "images"
+POSTERS = {"astronaut": (512, 512), "rocket": (640, 427), "chelsea": (451, 300), "coffee": (600, 400)}
+WALLS = ("brick", "grass", "gravel", "hubble_deep_field", "rocket", "coffee", "chelsea", "camera")
+SCENE = (800, 600)
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    if not (program := os.environ.get("RESIGHT_TEST_BROWSER") or shutil.which("chromium")):
+        raise RuntimeError("put chromium on PATH, or name it in RESIGHT_TEST_BROWSER")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
+
+
+class _Quiet(WSGIRequestHandler):
+    def log_request(self, *_: object) -> None:
+        pass
+
+
+@contextmanager
+def serving(folder: Path, access: Access | None = None) -> Iterator[str]:
+    """In this process, on a free loopback port. Gives the address."""
+    app = create_app(Service(folder), access or Access())
+    app.extensions["resight"].warm.set()
+    server = make_server("127.0.0.1", 0, app, threaded=True, request_handler=_Quiet)
+    threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+    try:
+        yield f"http://127.0.0.1:{server.port}"
+    finally:
+        server.shutdown()
+
+
+def spot(page: Page, across: float, down: float) -> tuple[float, float]:
+    """Where on screen a point of the image that is being marked lies. It is given in shares of the image's sides."""
+    surface = page.get_by_role("application")
+    surface.scroll_into_view_if_needed()
+    area = surface.bounding_box()
+    assert area
+    return area["x"] + across * area["width"], area["y"] + down * area["height"]
+
+
+def drag(page: Page, start: tuple[float, float], end: tuple[float, float]) -> None:
+    page.mouse.move(*spot(page, *start))
+    page.mouse.down()
+    page.mouse.move(*spot(page, *end), steps=3)
+    page.mouse.up()
+
+
+def _scene(wall: str, poster: str, random: np.random.Generator, shift: int = 0) -> np.ndarray:
+    """The poster on the wall, at a random place and slant."""
+    (width, height), scene = POSTERS[poster], photo(wall, SCENE).copy()
+    corners = np.array([[0, 0], [width, 0], [width, height], [0, height]], np.float32)
+    turn = cv2.getRotationMatrix2D((0, 0), random.uniform(-20, 20), random.uniform(0.45, 0.8))[:, :2]
+    placed = (corners - corners.mean(0)) @ turn + random.normal(0, 14, (4, 2)) + random.uniform((250, 230), (550, 370))
+    warp = cv2.getPerspectiveTransform(corners, (placed + np.array([shift, 0])).astype(np.float32))
+    return cv2.warpPerspective(photo(poster, (width, height)), warp, SCENE, scene, borderMode=cv2.BORDER_TRANSPARENT)
+
+
+def make_collection(root: Path) -> Path:
+    random, media = np.random.default_rng(1), root / "archive"
+    pairs = [(wall, poster) for poster in POSTERS for wall in WALLS[: 8 if poster == "astronaut" else 4]]
+    for number, (wall, poster) in enumerate(pairs, 1):
+        save(media / "posters" / f"poster-{number:02}.jpg", _scene(wall, poster, random), quality=90)
+    shots = [("gravel", "coffee"), ("rocket", "astronaut"), ("grass", "chelsea"), ("brick", "astronaut")]
+    frames = [_scene(*shot, np.random.default_rng(n), 2 * step) for n, shot in enumerate(shots) for step in range(20)]
+    film(media / "gallery-tour.mp4", frames)
+    subprocess.run([sys.executable, "-m", "cli", "index", media, "-c", root / "collection"], check=True)
+    return root / "collection"
+
+
+def _shoot(page: Page, name: str) -> None:
+    page.wait_for_load_state("networkidle")
+    page.wait_for_function("() => [...document.images].every((image) => image.complete || !image.checkVisibility())")
+    page.screenshot(path=IMAGES / f"page-{name}.jpg", quality=78, animations="disabled")
+
+
+def press(page: Page, name: str) -> None:
+    page.get_by_role("button", name=name, exact=True).last.click()
+
+
+def shoot_search(page: Page) -> None:
+    with page.expect_file_chooser() as chooser:
+        press(page, "Choose an image")
+    chooser.value.set_files(NAMES["astronaut"])
+    drag(page, (0.04, 0.03), (0.72, 0.98))
+    press(page, "Search")
+    press(page, "Keep as topic")
+    page.get_by_label("Name", exact=True).fill("astronaut-portrait")
+    page.get_by_label("Description").fill("The portrait in the orange flight suit, wherever it hangs.")
+    page.get_by_label("Category").fill("object")
+    press(page, "Create")
+    press(page, "Start")
+    cards = page.locator(".hits .card")
+    for place, deed in ((0, "Relevant"), (1, "Relevant"), (1, "Save"), (2, "Save"), (11, "Not relevant")):
+        (control := cards.nth(place).get_by_role("button", name=deed, exact=True)).click()
+        expect(control).to_have_attribute("aria-pressed", "true")
+    page.locator(".scroll").evaluate("(list) => list.scrollTo(0, 0)")
+    _shoot(page, "search")
+    page.emulate_media(color_scheme="dark")
+    cards.filter(has_text="poster-05").locator(".open").click()
+    expect(page.get_by_text("confirmed by geometry")).to_be_visible()
+    _shoot(page, "matches")
+    page.keyboard.press("Escape")
+    cards.filter(has_text="gallery-tour").first.locator(".open").click()
+    page.wait_for_function("() => document.querySelector('video')?.readyState > 2")
+    press(page, "Pause")
+    page.get_by_label("Time", exact=True).fill("3")
+    expect(page.locator(".player .outline")).to_be_visible()
+    _shoot(page, "video")
+    page.emulate_media(color_scheme="light")
+
+
+def shoot_cutting(page: Page, address: str) -> None:
+    tasks = []
+    for name, what in (("coffee", "cup"), ("chelsea", "cat"), ("rocket", "rocket")):
+        file = {"name": name, "mimeType": "image/png", "buffer": NAMES[name].read_bytes()}
+        image = page.request.post(f"{address}/api/images", multipart={"image": file}).json()["id"]  # type: ignore[dict-item]
+        tasks.append({"image": image, "description": f"Extract the {what} from the image."})
+    made = page.request.post(f"{address}/api/task-lists", data={"user": "ada", "name": "Samples", "tasks": tasks})
+    page.goto(f"{address}/#/cut/{made.json()['id']}")
+    page.mouse.click(*spot(page, 0.5, 0.1))
+    page.mouse.click(*spot(page, 0.35, 0.64))
+    page.mouse.click(*spot(page, 0.55, 0.56))
+    page.mouse.click(*spot(page, 0.2, 0.6), button="right")
+    expect(page.get_by_text("4 clicks")).to_be_visible()
+    _shoot(page, "cut")
+
+
+def main() -> None:
+    expect.set_options(timeout=120_000)
+    IMAGES.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as root, serving(make_collection(Path(root))) as address, chromium() as browser:
+        page = browser.new_page(viewport={"width": 1440, "height": 880})
+        page.goto(address)
+        page.get_by_label("Your name").fill("ada")
+        shoot_search(page)
+        shoot_cutting(page, address)
+
+
+if __name__ == "__main__":
+    main()

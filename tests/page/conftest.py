@@ -1,0 +1,64 @@
+import pytest
+from playwright.sync_api import expect
+
+from scripts.screenshots import chromium, serving
+from tests.helpers import film, pan, photo, save
+from tests.page.steps import MARKUP_NAME
+
+PATIENCE = 120_000  # milliseconds; only a failing test waits this long
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=PATIENCE)
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture(scope="session")
+def site_folder(resight, copy_collection, tmp_path_factory):
+    """The usual collection, and a source with an awkward name, a codec that browsers lack, and a broken file."""
+    folder, odd = copy_collection(), tmp_path_factory.mktemp("more") / "odd"
+    save(odd / MARKUP_NAME, photo("rocket"))
+    film(odd / "old.avi", pan("gravel", 15) + pan("retina", 15), codec="mpeg4")
+    (odd / "<i>broken.jpg").write_bytes(b"\xff\xd8\xff no picture")
+    resight("index", odd, "-c", folder, status=3)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def site(site_folder):
+    with serving(site_folder) as address:
+        yield address
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens an address in a browser of its own. Any console error, or request to another server, fails the test.
+
+    `refused` names the HTTP statuses that the test provokes, since Chromium logs each as an error.
+    """
+    contexts, faults = [], []
+
+    def open_page(address, user="ann", refused=()):
+        contexts.append(context := browser.new_context(viewport={"width": 1280, "height": 800}))
+        context.set_default_timeout(PATIENCE)
+        page, origin = context.new_page(), address.partition("/#")[0]
+
+        def note(message):
+            if message.type == "error" and not any(f"status of {status}" in message.text for status in refused):
+                faults.append(f"{message.text} at {message.location['url']}")
+
+        page.on("console", note)
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("request", lambda sent: sent.url.startswith((origin, "blob:", "data:")) or faults.append(sent.url))
+        page.goto(address)
+        if user:
+            page.get_by_label("Your name").fill(user)
+            page.get_by_label("Your name").blur()
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert faults == []
