@@ -56,6 +56,14 @@ def test_another_systems_run_is_ordered_as_trec_eval_does():
     assert [document for document, _ in run.topics["t"]] == ["c", "b", "a"]
 
 
+def test_accents_match_in_either_unicode_form():
+    (topic, grades), *_ = parse_judgements("cafe\u0301 0 e\u0301.jpg 1", "q").items()
+    assert (
+        topic == "caf\xe9"
+        and grades[Judged(grades).match("%C3%A9.jpg")] == grades[Judged(grades).match("e%CC%81.jpg")] == 1
+    )
+
+
 def test_shots_meet_judgements_made_on_other_cuts():
     judged = Judged(["a.mp4#t=2,6", "a.mp4#t=6,7", "b.mp4"])
     shots = ["a.mp4#t=2.04,6.2", "a.mp4#t=0,2.1", "b.mp4#t=0,1", "c.jpg"]

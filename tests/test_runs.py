@@ -58,6 +58,8 @@ def test_a_bad_row_is_named_by_line(read, row, cause):
 def test_files_that_are_not_topics(read):
     with pytest.raises(BadInput, match="not UTF-8"):
         read(CLEAN, "utf-16")
+    with pytest.raises(BadInput, match="column 'x min'"):
+        read("topic,image,X_min,Y_min,X_max,Y_max\ncup,q/a.png,1,2,3,4\n")
     with pytest.raises(BadInput, match="header"):
         read("cup,q/a.png\n")
 

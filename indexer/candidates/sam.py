@@ -10,6 +10,7 @@ import torch
 from indexer.candidates.masks import Candidates
 from indexer.candidates.ranking import overlaps
 from indexer.candidates.sam_decoder import Decoder, Embedding
+from indexer.features.device import normalised
 from indexer.hub import Model
 from indexer.media.picture import resized
 from indexer.parallel import cores, each
@@ -18,7 +19,6 @@ SAM = Model(
     "facebook/sam2.1-hiera-tiny", "de431c4043854a71d8101e17995dfe596bf101a5", ("config.json", "model.safetensors")
 )
 INPUT = 1024  # the side of the square that SAM stretches every image to
-MEAN, DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)  # ImageNet's, as SAM was trained
 GRID = 12  # clicks along each side: 144 decoder runs cost about as much as the embedding
 SAME = 0.9  # the Jaccard index above which two masks count as one candidate
 
@@ -40,7 +40,7 @@ def network() -> tuple[Any, Decoder]:
 
 def features(pixels: np.ndarray) -> list[torch.Tensor]:
     """The encoder's feature maps of an RGB image. This takes seconds."""
-    square = (torch.tensor(resized(pixels, (INPUT, INPUT))) - torch.tensor(MEAN)) / torch.tensor(DEVIATION)
+    square = normalised(resized(pixels, (INPUT, INPUT)), torch.device("cpu"))
 
     def encode() -> list[torch.Tensor]:
         model, _ = network()

@@ -41,6 +41,6 @@ def keep(collection: Collection, name: str, stream: IO[bytes]) -> str:
 def index_kept(collection: Collection, paths: Sequence[str], progress: Progress) -> Report:
     """Sending a file again brings it back, even if it was removed."""
     catalog = collection.catalog()
-    source = catalog.source_at(collection.library)
+    (source,) = catalog.sources_at([collection.library])
     catalog.readmit(sorted({(source.id, path) for path in paths} & catalog.excluded))
     return update(collection.folder, [collection.library], Options(), progress)

@@ -53,7 +53,7 @@ def remove_places(collection: Collection, catalog: Catalog, places: set[Place], 
     gone = {place: content for place, content in before.items() if place not in catalog.files}
     with collection.lock():  # servers drop the files at once, even if the engine cannot be reached just now
         collection.publish(replace(collection.published(), catalog=f"before {catalog.version}"))
-    _erase(collection, catalog, set(gone.values()))
+        _erase(collection, set(gone.values()))
     publish(collection)
     return len(gone)
 
@@ -71,17 +71,17 @@ def readmit(collection: Collection, targets: Sequence[Path]) -> int:
 
 def prune(collection: Collection) -> None:
     """Delete the features of files that have left their sources, and what killed writers left unfinished."""
-    catalog = collection.catalog()
-    _erase(collection, catalog, {content for content, _ in catalog.contents})
+    with collection.lock():
+        _erase(collection, {content for content, _ in collection.catalog().contents})
     for draft in [*collection.folder.rglob(".*.tmp"), *collection.folder.glob("activity/*.json")]:
         with suppress(FileNotFoundError):
             if time.time() - draft.stat().st_mtime > STALE_SECONDS:
                 draft.unlink()
 
 
-def _erase(collection: Collection, catalog: Catalog, contents: set[str]) -> None:
+def _erase(collection: Collection, contents: set[str]) -> None:
     """The features and thumbnails of those `contents` that no file has any more."""
-    unused = contents - {content.id for _, content in catalog.indexed()}
+    unused = contents - {content.id for _, content in collection.catalog().indexed()}
     for shard in {content[:2] for content in unused}:
         for pattern in (f"features/*/{shard}/*", f"thumbnails/{shard}/*"):
             for path in collection.folder.glob(pattern):

@@ -43,7 +43,7 @@ def repoint(collection: Collection, name: str, root: Path) -> None:
         raise NotFound(f"{root} does not exist")
     if any(other.root == str(root.resolve()) and other != source for other in catalog.sources.values()):
         raise BadInput(f"{root} is another source of this collection: remove that one first")
-    catalog.point(source.id, root.resolve())
+    catalog.point({source.id: root.resolve()})
     publish(collection)
 
 

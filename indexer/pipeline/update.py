@@ -2,6 +2,7 @@
 
 import time
 import zlib
+from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -52,9 +53,10 @@ def update(folder: Path, roots: Sequence[Path], options: Options, progress: Prog
     from indexer.pipeline.publish import publish
 
     roots = list(dict.fromkeys(root.resolve() for root in roots))
-    known = Collection(folder).catalog().sources.values() if (folder / SETTINGS).exists() else ()
+    sources = Collection(folder).catalog().sources if (folder / SETTINGS).exists() else {}
+    known = {source.root for source in sources.values()}
     for root in roots:
-        if not root.exists() and all(source.root != str(root) for source in known):
+        if not root.exists() and str(root) not in known:
             raise NotFound(f"{root} does not exist")
         if root.is_relative_to(folder.resolve()) and root != folder.resolve() / LIBRARY:
             raise BadInput(f"{root} lies in the collection itself: give -c another folder")
@@ -64,7 +66,7 @@ def update(folder: Path, roots: Sequence[Path], options: Options, progress: Prog
         check_engine(collection.published().engine)
     with announced(collection, progress) as shown:
         run = _Run(collection, options, shown)
-        changes = [change for root in roots for change in run.changes(run.catalog.source_at(root))]
+        changes = [change for source in run.catalog.sources_at(roots) for change in run.changes(source)]
         with closing(run.extract(changes)) as files:  # stops the threads when this loop fails, too
             for file in files:
                 if run.note(file):
@@ -78,6 +80,9 @@ class _Run:
     def __init__(self, collection: Collection, options: Options, progress: Progress) -> None:
         self.collection, self.options, self.progress = collection, options, progress
         self.catalog: Catalog = collection.catalog()
+        self.before: dict[str, dict[str, File]] = defaultdict(dict)  # by source and path
+        for file in self.catalog.files.values():
+            self.before[file.source][file.path] = file
         self.report = Report()
         self.unrecorded: list[File] = []
         self.gone: list[Place] = []
@@ -86,15 +91,17 @@ class _Run:
     def changes(self, source: Source) -> Iterator[tuple[File, float]]:
         """The files to read, each with its frames a second. Notes those that are gone."""
         listing = walk(Path(source.root))
-        before = {path: file for (owner, path), file in self.catalog.files.items() if owner == source.id}
+        before = self.before[source.id]
         indexed = {path for path, file in before.items() if file.content}
         if indexed and not listing.failures and not any(p in indexed or looks_like_media(p) for p in listing.files):
             listing.failures[""] = "it is empty, like a disk that is not mounted"
+        hiding = {listing.hidden_by(path) for path in indexed} if listing.failures else set()
         for path, cause in listing.failures.items():
-            kept = any(listing.unseen(other) for other in indexed)
-            self.complain(source.locate(path), f"{cause}; what was indexed from it is kept" if kept else cause)
+            self.complain(
+                source.locate(path), f"{cause}; what was indexed from it is kept" if path in hiding else cause
+            )
         for path in before.keys() - listing.files.keys():
-            if self.options.owns(path) and not listing.unseen(path):
+            if self.options.owns(path) and listing.hidden_by(path) is None:
                 self.gone.append((source.id, path))
                 self.report.removed += path in indexed
         for path, (size, modified) in listing.files.items():

@@ -24,9 +24,11 @@ class Listing:
     files: dict[str, tuple[int, int]] = field(default_factory=dict)  # path below the source: size, modification time
     failures: dict[str, str] = field(default_factory=dict)  # path below the source ("" for itself): cause
 
-    def unseen(self, path: str) -> bool:
-        """Whether `path` lies in a part of the source that could not be looked at."""
-        return any(not failed or path == failed or path.startswith(f"{failed}/") for failed in self.failures)
+    def hidden_by(self, path: str) -> str | None:
+        """The failure that kept `path` from being looked at, if any."""
+        parts = path.split("/")
+        above = ("/".join(parts[:depth]) for depth in range(len(parts) + 1))
+        return next((place for place in above if place in self.failures), None)
 
 
 def looks_like_media(path: str) -> bool:

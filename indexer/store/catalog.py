@@ -4,6 +4,7 @@ import os
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -68,18 +69,22 @@ class Catalog:
     def locate(self, file: File) -> Path:
         return self.sources[file.source].locate(file.path)
 
-    def source_at(self, root: Path) -> Source:
-        """The source with this root, which is added if it is new."""
-        if not any(source.root == str(root) for source in self.sources.values()):
-            moved_away = content_id(os.fsencode(root)) in self.sources
-            new = content_id(os.fsencode(root) + (self.version.encode() if moved_away else b""))
-            self.point(new, root)
-        return source_named(list(self.sources.values()), str(root))
+    def sources_at(self, roots: Sequence[Path]) -> list[Source]:
+        """The sources with these roots. New ones are added, under ids on which writers that race each other agree."""
+        known, new = {source.root for source in self.sources.values()}, {}
+        for root in roots:
+            if str(root) not in known:
+                moved_away = content_id(os.fsencode(root)) in self.sources
+                new[content_id(os.fsencode(root) + (self.version.encode() if moved_away else b""))] = root
+        self.point(new)
+        by_root = {source.root: source for source in self.sources.values()}
+        return [by_root[str(root)] for root in roots]
 
-    def point(self, source: str, root: Path) -> None:
-        """A root inside the collection is kept relative to it, and so moves with it."""
-        kept = root.relative_to(self.folder.parent) if root.is_relative_to(self.folder.parent) else root
-        self._write({"sources": [{"id": source, "root": str(kept), "is_file": root.is_file()}]})
+    def point(self, roots: dict[str, Path]) -> None:
+        """Set roots by source id. One inside the collection is kept relative to it, and so moves with it."""
+        top = self.folder.parent
+        kept = {source: root.relative_to(top) if root.is_relative_to(top) else root for source, root in roots.items()}
+        self._write({"sources": [{"id": s, "root": str(kept[s]), "is_file": roots[s].is_file()} for s in roots]})
 
     def record(self, files: Iterable[File] = (), gone: Iterable[Place] = ()) -> None:
         self._write({"files": [asdict(file) for file in files], "gone": list(gone)})
@@ -101,11 +106,11 @@ class Catalog:
             self.refresh()
 
     def _apply(self, manifest: dict[str, Any]) -> None:
+        names = {source.name for source in self.sources.values()} if "sources" in manifest else set()
         for source in manifest.get("sources", ()):
-            name = self.sources[source["id"]].name if source["id"] in self.sources else self._free_name(source["root"])
-            self.sources[source["id"]] = Source(
-                source["id"], name, str(self.folder.parent / source["root"]), source["is_file"]
-            )
+            known, root = self.sources.get(source["id"]), self.folder.parent / source["root"]
+            names.add(name := known.name if known else _free_name(readable(root.name) or "root", names))
+            self.sources[source["id"]] = Source(source["id"], name, str(root), source["is_file"])
         for fields in manifest.get("files", ()):
             content = fields["content"] and Content(**fields["content"])
             if content and (content.id, content.fps) not in self.contents:
@@ -123,6 +128,6 @@ class Catalog:
             self.files = {place: file for place, file in self.files.items() if place[0] != dropped}
             self.excluded = {place for place in self.excluded if place[0] != dropped}
 
-    def _free_name(self, root: str) -> str:
-        stem, taken = readable(Path(root).name) or "root", {source.name for source in self.sources.values()}
-        return next(name for n in range(1, len(taken) + 2) if (name := f"{stem}-{n}" if n > 1 else stem) not in taken)
+
+def _free_name(stem: str, taken: set[str]) -> str:
+    return next(name for number in count(1) if (name := f"{stem}-{number}" if number > 1 else stem) not in taken)

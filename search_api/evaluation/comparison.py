@@ -10,7 +10,7 @@ import pandas as pd
 from indexer.errors import BadInput
 from indexer.progress import Progress
 from indexer.store.table import FrameTable
-from search_api.evaluation.documents import parse_document
+from search_api.evaluation.documents import first_rows, parse_document
 from search_api.evaluation.judgements import Judgements
 from search_api.evaluation.metrics import aligned, measure, p_value
 from search_api.evaluation.runs import Run, run_topics, token
@@ -48,7 +48,9 @@ class Comparison:
         return table.astype(float)
 
     def by_category(self) -> pd.DataFrame:
-        categories = pd.Series({token(topic.id): topic.category or "none" for topic in self.topics}, name="category")
+        categories = pd.Series(
+            {token(topic.id): topic.category.lower() or "none" for topic in self.topics}, name="category"
+        )
         return self.average_precision().groupby(categories).mean()
 
 
@@ -91,7 +93,7 @@ def _check(judgements: Judgements, names: list[str], others: Sequence[Run]) -> N
 
 def _survey(table: FrameTable, judgements: Judgements) -> tuple[Group, int]:
     """Whether shots or whole videos are judged, and how many relevant documents the collection lacks."""
-    kinds = {file_name(table, row): table.content(row).kind for row in table.firsts}
+    kinds = {name: table.content(row).kind for name, row in first_rows(table).items()}
     documents = [(parse_document(name), grade) for grades in judgements.values() for name, grade in grades.items()]
     on_shots = any(document.span for document, _ in documents)
     on_videos = any(kinds.get(document.file) == "video" for document, _ in documents)

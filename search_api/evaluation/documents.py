@@ -1,12 +1,15 @@
 """The names of documents in run and judgement files: `PATH`, or `PATH#t=START,END` for a stretch of a video."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import quote, unquote_to_bytes
+from urllib.parse import unquote
 
-from search_api.retrieval.hits import document_name
+from indexer.store.records import encoded
+from indexer.store.table import FrameTable
+from search_api.retrieval.hits import document_name, file_name
 
 SPAN = re.compile(r"(.+)#t=(\d+(?:\.\d*)?),(\d+(?:\.\d*)?)")
 
@@ -23,8 +26,14 @@ class Document(NamedTuple):
 def parse_document(text: str) -> Document:
     """Spellings of one document come out equal: encoded or not, with either slash, and with any number of decimals."""
     parts = SPAN.fullmatch(text)
-    path = quote(unquote_to_bytes((parts[1] if parts else text).replace("\\", "/").removeprefix("./")))
+    typed = unquote((parts[1] if parts else text).replace("\\", "/").removeprefix("./"), errors="surrogateescape")
+    path = encoded(unicodedata.normalize("NFC", typed))  # macOS stores é as two characters
     return Document(path, (round(float(parts[2]), 3), round(float(parts[3]), 3)) if parts else None)
+
+
+def first_rows(table: FrameTable) -> dict[str, int]:
+    """Each file's first row, by its `Document.file`."""
+    return {parse_document(file_name(table, row)).file: row for row in table.firsts}
 
 
 class Judged:

@@ -18,11 +18,10 @@ from indexer.store.files import content_id, write_atomic
 from indexer.store.table import FrameTable
 from search_api.evaluation import plots
 from search_api.evaluation.comparison import Comparison
-from search_api.evaluation.documents import parse_document
+from search_api.evaluation.documents import first_rows, parse_document
 from search_api.evaluation.runs import token
 from search_api.evaluation.tables import as_csv
 from search_api.retrieval.examples import crop
-from search_api.retrieval.hits import file_name
 from search_api.service import Service
 
 SHOWN = 10  # hits of each run and topic
@@ -73,7 +72,7 @@ class _Pictures:
 
     def __init__(self, service: Service) -> None:
         self.collection, self.table = service.collection, service.table()
-        self.firsts = {file_name(self.table, row): row for row in self.table.firsts}
+        self.firsts = first_rows(self.table)
         self.data: dict[str, str] = {}
 
     def add(self, name: str, pixels: np.ndarray) -> str:

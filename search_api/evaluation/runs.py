@@ -1,6 +1,7 @@
 """Runs: the ranked documents of every topic, in TREC's format."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote
@@ -34,7 +35,7 @@ class Run:
 
 def token(text: str) -> str:
     """Text as one field of a TREC file, in which white space would start the next."""
-    return re.sub(r"\s", lambda space: quote(space[0]), text)
+    return re.sub(r"\s", lambda space: quote(space[0]), unicodedata.normalize("NFC", text))
 
 
 def falling(entries: Iterable[tuple[str, float]]) -> Ranked:

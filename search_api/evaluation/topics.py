@@ -1,5 +1,7 @@
 """Topics: what is searched for in a run."""
 
+import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +14,7 @@ from search_api.retrieval.examples import Example
 from search_api.retrieval.question import MAX_EXAMPLES
 
 BOX_COLUMNS = ("x", "y", "width", "height")
+CORNER = re.compile(r"[xy] ?([012]|min|max)|bbox.*|box .*")  # would be passed over, and the whole image searched
 ALIASES = {"w": "width", "h": "height", "left": "x", "top": "y", "topic id": "topic", "file": "image"}
 
 
@@ -46,6 +49,10 @@ def parse_topics(
     rows = read_rows(text, name, {"topic", "image"}, ALIASES)
     if not rows:
         raise BadInput(f"{name} has no topics: it needs a header with `topic` and `image`, and a row for each example")
+    if corners := [column for column in rows[0].cells if CORNER.fullmatch(column)]:
+        raise BadInput(
+            f"{name} has a column {corners[0]!r}: give a box as x, y, width and height, or delete that column"
+        )
     topics: dict[str, Topic] = {}
     for row in rows:
         if not row.get("topic") or not row.get("image"):
@@ -60,7 +67,7 @@ def parse_topics(
                 raise row.error(error) from error
 
         opener()
-        topic = topics.setdefault(row.get("topic"), Topic(row.get("topic")))
+        topic = topics.setdefault(unicodedata.normalize("NFC", row.get("topic")), Topic(row.get("topic")))
         topic.category, topic.description = (
             topic.category or row.get("category"),
             topic.description or row.get("description"),
