@@ -17,10 +17,11 @@ def browser():
 
 @pytest.fixture(scope="session")
 def site_folder(resight, copy_collection, tmp_path_factory):
-    """The usual collection, and a source with an awkward name, a codec that browsers lack, and a broken file."""
+    """The usual collection, and: an awkward name, a codec that browsers lack, a late clock and a broken file."""
     folder, odd = copy_collection(), tmp_path_factory.mktemp("more") / "odd"
     save(odd / MARKUP_NAME, photo("rocket"))
     film(odd / "old.avi", pan("gravel", 15) + pan("retina", 15), codec="mpeg4")
+    film(odd / "late.mkv", pan("grass", 10) + pan("text", 10), times=range(10_000, 12_000, 100))
     (odd / "<i>broken.jpg").write_bytes(b"\xff\xd8\xff no picture")
     resight("index", odd, "-c", folder, status=3)
     return folder

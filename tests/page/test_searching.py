@@ -142,7 +142,7 @@ def test_modes_side_by_side_and_filters(visit, site):
     searched(page, lambda: page.get_by_label("Side by side with").select_option(""))
     page.get_by_text("Filters").click()
     searched(page, lambda: page.get_by_label("Kind").select_option("video"))
-    assert set(names(page)) == {"three.mp4", "old.avi"}
+    assert set(names(page)) == {"three.mp4", "old.avi", "late.mkv"}
     page.get_by_label("From").fill("2030-01-01")
     expect(page.get_by_role("heading", name="No hits")).to_be_visible()
     page.get_by_label("Until").fill("2020-01-01")
@@ -160,11 +160,18 @@ def test_a_video_hit_plays_from_its_shot(visit, site):
     expect(marks).to_have_count(3)
     check_accessibility(page)
     marks.and_(page.get_by_label(re.compile(r"Hit at 0:0[23]"))).click()
-    page.wait_for_function(
-        "() => (({ played }) => played.length && played.start(0) < 2.2)(document.querySelector('video') ?? {played: []})"
-    )
+    page.wait_for_function("() => document.querySelector('video')?.played.length")
+    assert page.locator("video").evaluate("(video) => video.played.start(0)") == pytest.approx(2.0, abs=0.11)
     press(page, "Matches")
     expect(page.get_by_role("img", name="three.mp4, beside the example")).to_be_visible()
+
+
+def test_a_video_whose_clock_starts_late_plays_from_its_shot(visit, site):
+    page = visit(site)
+    search_for(page, site, pan("text", 10)[5]).first.locator(".open").click()
+    page.wait_for_function("() => document.querySelector('video')?.played.length")
+    assert page.locator("video").evaluate("(video) => video.played.start(0)") == pytest.approx(11.0, abs=0.11)
+    expect(page.locator(".player .clock")).to_have_text(re.compile(r"0:0[12]\.\d / 0:02\.0"))
 
 
 def test_a_codec_that_the_browser_lacks_gives_stills(visit, site):
@@ -184,13 +191,12 @@ def test_a_video_is_stopped_on_any_frame(visit, site):
     press(page, "Open three.mp4")
     expect(page.locator(".strip .tile")).to_have_count(3)
     page.get_by_label("Time", exact=True).fill("0.73")
-    page.wait_for_function(
-        "() => (({ seeking, readyState }) => !seeking && readyState > 1)(document.querySelector('video'))"
-    )
+    expect(page.locator("video")).to_have_css("opacity", "1")
+    expect(page.locator("video")).to_have_js_property("seeking", False)
     check_accessibility(page)
     press(page, "Use this frame")
     searched(page, lambda: press(page, "Search"))
-    assert re.fullmatch(r"\w{24}-7[03]0", in_address(page, "examples")[0]["image"])
+    assert re.fullmatch(r"\w{24}-7(00|30|31)", in_address(page, "examples")[0]["image"])
     expect(cards(page).first.locator(".tag.time")).to_have_text(re.compile(r"0:0[01]\.\d"))
 
 

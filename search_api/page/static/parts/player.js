@@ -55,7 +55,7 @@ export class Player {
       const { time } = this.#screen;
       this.#screen.release();
       note.textContent = "This browser cannot play this video, so it is shown as stills.";
-      mount(new Stills(film, time || start, update));
+      mount(new Stills(film, time, update));
     };
     const span = (from, to) => ({ left: `${(100 * from) / duration}%`, width: `${(100 * (to - from)) / duration}%` });
     const mark = (hit) => {
@@ -67,7 +67,7 @@ export class Player {
     const marks = hits.length > 0 && h("div.marks", { role: "group", "aria-label": "Hits in this video" }, hits.map(mark));
     const timeline = h("div.row", {}, toggle, h("div.timeline", {}, marks, slider), clockFace, mute);
     this.element = h("div.player", {}, h("div.frame.stage", {}, surface), timeline, note);
-    mount(new Moving(film.file, start, update, fallBack));
+    mount(new Moving(film, start, update, fallBack));
     signal.addEventListener("abort", () => this.#screen.release());
   }
 

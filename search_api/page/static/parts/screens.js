@@ -3,29 +3,36 @@
 import { frameAt, pause, pictureUrl } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 
+const ROUNDING = 0.001; // seconds; without it a shot's rounded start may still show the shot before
 const STILL_SIZE = 1280;
 const STILL_STAYS = 700; // milliseconds
 
+/** A browser's clock is the file's own, which may start anywhere. The first frame tells by how much it is ahead of ours. */
 export class Moving {
+  #origin = null;
+  #wanted; // the time to go to once the origin is known
   #presented = null; // the time of the frame on screen, which the clock only comes near
   #ready;
 
-  constructor(file, start, onChange, onUnplayable) {
-    const video = (this.element = h("video", { playsinline: true, src: `/api/frames/${file.frame}/video`, onerror: onUnplayable }));
-    video.currentTime = start;
-    this.#ready = new Promise((resolve) => video.addEventListener("loadeddata", resolve));
+  constructor({ file, shots }, start, onChange, onUnplayable) {
+    const properties = { playsinline: true, preload: "auto", src: `/api/frames/${file.frame}/video`, style: { opacity: 0 } };
+    const video = (this.element = h("video", { ...properties, onerror: onUnplayable }));
+    this.#wanted = start;
+    this.#ready = new Promise((resolve) => video.addEventListener("seeked", resolve)).then(() => (video.style.opacity = 1));
     video.addEventListener("loadedmetadata", () => video.videoWidth || onUnplayable()); // only its sound is understood
-    video.addEventListener("seeking", () => (this.#presented = null));
     for (const type of ["timeupdate", "play", "pause"]) video.addEventListener(type, onChange);
     const note = (_, { mediaTime }) => {
-      this.#presented = mediaTime;
+      if (this.#origin === null) {
+        this.#origin = mediaTime - shots[0].times[0];
+        this.seek(this.#wanted);
+      } else if (!video.seeking) this.#presented = mediaTime - this.#origin;
       video.requestVideoFrameCallback(note);
     };
     video.requestVideoFrameCallback(note);
   }
 
   get time() {
-    return this.element.currentTime;
+    return this.#origin === null ? this.#wanted : Math.max(0, this.element.currentTime - this.#origin);
   }
 
   get frameTime() {
@@ -37,7 +44,8 @@ export class Moving {
   }
 
   seek(time) {
-    this.element.currentTime = time;
+    [this.#wanted, this.#presented] = [time, null];
+    if (this.#origin !== null) this.element.currentTime = this.#origin + time + ROUNDING;
   }
 
   play() {
