@@ -19,8 +19,9 @@ from search_api.retrieval.network import REGION_SPREAD, nearest, similarities, s
 from search_api.retrieval.snapshot import Pool
 
 # Confirmed boxes become queries. Those that the first search liked least show most that is new, and a few are enough.
-LOCAL_QUERIES, LOCAL_KEYPOINTS = 6, 600
-FIRST_WEIGHT, REGION_WEIGHT, WHOLE_WEIGHT, LOCAL_WEIGHT = 2.5, 5.0, 1.5, 10.0
+LOCAL_QUERIES, LOCAL_KEYPOINTS = 8, 600
+# Chosen by simulated feedback, in which none is critical. The first search counts least: its best are already judged.
+FIRST_WEIGHT, REGION_WEIGHT, WHOLE_WEIGHT, LOCAL_WEIGHT = 1.0, 5.0, 1.5, 10.0
 KERNEL_SHARPNESS, KERNEL_RIDGE, KERNEL_SPREAD = 3.0, 0.3, 0.15
 
 
@@ -75,9 +76,7 @@ class Auto:
         snapshot = self.judged.snapshot
         stored = load_keypoints(snapshot.collection, snapshot.table.frame(row))
         inside = stored.within(*box * ((stored.width, stored.height) * 2))
-        return LocalQuery.of(
-            snapshot, inside.select(np.argsort(-inside.geometry[:, 2])[:LOCAL_KEYPOINTS]), negative=False
-        )
+        return LocalQuery.of(snapshot, inside.select(np.argsort(-inside.geometry[:, 2])[:LOCAL_KEYPOINTS]))
 
 
 class Expansion:

@@ -37,9 +37,9 @@ class LocalQuery(Query):
     size: tuple[int, int]  # of the object, in the pixels of the probes
 
     @classmethod
-    def of(cls, snapshot: Snapshot, keypoints: Keypoints, negative: bool = True) -> "LocalQuery":
+    def of(cls, snapshot: Snapshot, keypoints: Keypoints) -> "LocalQuery":
         forms = [(keypoints, MAX_TOKENS)]
-        if negative and 0 < len(keypoints) <= NEGATIVE_KEYPOINTS:
+        if 0 < len(keypoints) <= NEGATIVE_KEYPOINTS:
             forms = [(keypoints, MAX_TOKENS - NEGATIVE_TOKENS), (keypoints.negative(), NEGATIVE_TOKENS)]
         tokens, probes = zip(*each(lambda form: quantise(snapshot.generation.lexicon, *form), forms), strict=True)
         return cls(snapshot, np.unique(np.concatenate(tokens)), list(probes), (keypoints.width, keypoints.height))
