@@ -24,6 +24,7 @@ from search_api.workbench.topics import Kept, KeptExample, Topic
 MAX_SEARCHED = 50  # topics in one run, at about a second each. `resight run` has no such limit
 MAX_BUNDLE = 500 << 20  # bytes
 VERDICTS = {True: "relevant", False: "not relevant", None: ""}
+NO_BOX = (None,) * 4
 HIT_COLUMNS = ("source", "path", "time", "start", "end", "date", "score", "verified", "frame", "document")
 
 
@@ -76,7 +77,7 @@ def as_csv(sections: Sequence[Section]) -> bytes:
                     *(section.name, section.category, section.description, rank),
                     *(VERDICTS[kept.verdict()], *voters, kept.saved),
                     *(getattr(kept.sighting, column) for column in HIT_COLUMNS),
-                    *(kept.sighting.box or [None] * 4),
+                    *(kept.sighting.box or NO_BOX),
                 ]
 
     judging = ("judgement", "relevant_by", "not_relevant_by", "saved")
@@ -132,7 +133,7 @@ def as_bundle(service: Service, sections: Sequence[Section]) -> bytes:
             if buffer.tell() > MAX_BUNDLE:
                 raise TooLarge(f"the examples are past the limit of {MAX_BUNDLE >> 20} MB: export topic by topic")
         rows = [
-            [s.name, names[e.image], *(e.box or [None] * 4), names[e.mask], s.category, s.description]
+            [s.name, names[e.image], *(e.box or NO_BOX), names[e.mask], s.category, s.description]
             for s in sections
             for e in s.examples
         ]

@@ -1,8 +1,10 @@
 """Topics: what is looked for, its examples, and each person's judgements and time on it."""
 
+import json
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated, Literal
+from unicodedata import normalize
 
 from pydantic import BaseModel, Field, StringConstraints, TypeAdapter
 
@@ -39,7 +41,7 @@ class KeptExample(BaseModel):
 
     @property
     def id(self) -> str:
-        return content_id(repr((self.image, self.box, self.mask)).encode())
+        return content_id(json.dumps([self.image, self.box, self.mask], separators=(",", ":")).encode())
 
     @classmethod
     def of(cls, service: Service, example: Example) -> "KeptExample":
@@ -158,8 +160,8 @@ class Topic:
 
 
 def topic_id(name: str) -> str:
-    """Names that a TREC file could not tell apart are one topic."""
-    return content_id(token(name).encode())
+    """Names that a reader or a TREC file could not tell apart are one topic."""
+    return content_id(token(normalize("NFC", name)).encode())
 
 
 class Topics:

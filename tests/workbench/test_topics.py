@@ -59,12 +59,12 @@ def test_two_people_change_the_examples_and_the_description(ann, bob):
 
 
 def test_a_deleted_topic_frees_its_name(ann):
-    ann.judge(topic := ann.topic("a b"), True, ann.frame("coffee"))
-    assert "already" in ann.post("/topics", 400, name="a%20b")["error"]
+    ann.judge(topic := ann.topic("é b"), True, ann.frame("coffee"))
+    assert "already" in ann.post("/topics", 400, name="e\u0301%20b")["error"]
     ann.call("DELETE", f"{topic}?user=ann", 204)
     assert ann.get("/topics")["topics"] == []
     ann.post(f"{topic}/timer", 404, action="start")
-    assert ann.get(ann.topic("a b"))["kept"] == []
+    assert ann.get(ann.topic("é b"))["kept"] == []
 
 
 def test_a_judgement_outlives_its_file(ann, folder, media, resight):
