@@ -112,6 +112,7 @@ def shoot_search(page: Page) -> None:
     chooser.value.set_files(NAMES["astronaut"])
     drag(page, (0.04, 0.03), (0.72, 0.98))
     press(page, "Search")
+    expect(page.locator(".hits")).to_be_visible()  # the first search also loads the network
     press(page, "Keep as topic")
     page.get_by_label("Name", exact=True).fill("astronaut-portrait")
     page.get_by_label("Description").fill("The portrait in the orange flight suit, wherever it hangs.")
