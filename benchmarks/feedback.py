@@ -2,9 +2,9 @@
 
     python -m benchmarks.feedback DATA [--plot docs/images/feedback.png]
 
-A simulated user judges the ten best unjudged hits, by the set's labels, and searches again. Only frames not yet judged
-are scored, and the first ranking is scored with the same frames removed. A topic drops out once all its relevant
-frames are judged. Frames with a negative grade are passed over.
+As in the thesis, a simulated user judges the top of the first ranking, by the set's labels, so every method learns from
+the same frames. Only frames not yet judged are scored, and the first ranking is scored with the same frames removed. A
+topic drops out once all its relevant frames are judged. Frames with a negative grade are passed over.
 """
 
 from dataclasses import replace
@@ -27,7 +27,7 @@ from search_api.retrieval.question import Feedback, Question
 from search_api.retrieval.snapshot import Snapshot
 from search_api.service import Service
 
-ROUND, EFFORTS, REPORTED = 10, (10, 20, 30), 20
+EFFORTS, REPORTED = (5, 10, 20, 30), 20
 
 
 def simulate(
@@ -42,14 +42,12 @@ def simulate(
         return {document(snapshot.table, found.row): snapshot.table.frame(found.row) for found in page}
 
     first = search(Feedback())
-    for method in METHODS:
-        hits, judged = first, {}
-        for effort in EFFORTS:
-            judged |= {
-                name: hits[name] for name in [n for n in hits if n not in judged and grades.get(n, 0) >= 0][:ROUND]
-            }
-            relevant = [frame for name, frame in judged.items() if grades.get(name, 0) > 0]
-            hits = search(Feedback(relevant, list(set(judged.values()) - set(relevant)), method))
+    for effort in EFFORTS:
+        judged = [name for name in first if grades.get(name, 0) >= 0][:effort]
+        relevant = list(dict.fromkeys(first[name] for name in judged if grades.get(name, 0) > 0))
+        rejected = list({first[name] for name in judged} - set(relevant))
+        for method in METHODS:
+            hits = search(Feedback(relevant, rejected, method))
             outcomes[method, effort] = list(hits), list(first), grades | dict.fromkeys(judged, -1)
     return outcomes
 
@@ -74,12 +72,11 @@ def plot(tables: dict[str, pd.DataFrame]) -> bytes:
     figure = Figure((4.6 * len(tables), 4), layout="constrained")
     for panel, (name, table) in zip(figure.subplots(1, len(tables), squeeze=False)[0], tables.items(), strict=True):
         for method, own in table.groupby("method", sort=False):
-            (line,) = panel.plot(own["effort"], own["mAP"], marker="o", label=method)
-            panel.plot(own["effort"], own["first"], ":", color=line.get_color())
+            panel.plot(own["effort"], own["mAP"], marker="o", label=method)
+        panel.plot(own["effort"], own["first"], ":", color="0.3", label="first ranking")
         panel.set(
             title=name, xlabel="judgements", ylabel="mAP on what is not yet judged", xticks=EFFORTS, ylim=(0, 100)
         )
-    panel.plot([], ":", color="0.4", label="first ranking, same frames")
     figure.legend(*panel.get_legend_handles_labels(), loc="outside lower center", ncols=5, frameon=False)
     return png(figure)
 

@@ -29,6 +29,8 @@ from search_api.retrieval.modes import parse_mode
 from search_api.retrieval.question import Question
 from search_api.service import Service
 
+LIBRARIES = ["indexer.features.dinov2", "indexer.engines.elastic", "indexer.pipeline.repair", "benchmarks.common"]
+
 
 def work(job: str, folder: Path, media: Path, engine: str) -> None:
     update(folder, [media], Options(engine)) if job == "index" else rebuild(Collection(folder))
@@ -53,7 +55,7 @@ def main() -> None:
     parser.add_argument("--engine", default="embedded")
     given, chance, outcomes = parser.parse_args(), random.Random(0), Counter()
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["indexer.features.dinov2", "indexer.engines.elastic", "benchmarks.kills"])
+    context.set_forkserver_preload(LIBRARIES)
     with tempfile.TemporaryDirectory() as scratch:
         (media := Path(scratch, "media")).mkdir()
         for path in sorted(source(given, given.sets[0]).iterdir())[:40:10]:
