@@ -3,7 +3,7 @@
     python -m benchmarks.sift_memory DATA [--sets landmarks]
 
 The budget is a tenth of the stored descriptors' bytes. Memory is how far the process's peak resident size rises during
-one pass for ten topics. Linux only.
+one pass for five topics. Linux only.
 """
 
 import ctypes
@@ -27,7 +27,7 @@ def resident(field: str) -> float:
 def main() -> None:
     given, rows = options(__doc__, ("landmarks",)).parse_args(), []
     for name in given.sets:
-        service, topics = Service(indexed(given, name)), read_topics(given.data / name / "topics.csv")[::4][:10]
+        service, topics = Service(indexed(given, name)), read_topics(given.data / name / "topics.csv")[::9][:5]
         snapshot = service.snapshot()
         assert snapshot
         stored = (

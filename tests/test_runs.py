@@ -47,6 +47,7 @@ def test_topics_as_people_save_them(read, text):
         ('new,q/a.png,"1,200",2,3,4', "line 5: .*ambiguous"),
         ("new,q/a.png,1,5,2,3,4", "line 5: 7 cells"),
         ("new,q/a.png,900,2,3,4", "line 5: .*outside"),
+        ("Cup,q/a.png,,,,", "line 5: is 'Cup' the topic 'cup'"),
         (",q/a.png,,,,", "line 5: the topic or the image is empty"),
     ],
 )

@@ -1,5 +1,6 @@
 """Video, through PyAV: frames in presentation order, rotated, mirrored and stretched as a player shows them."""
 
+import math
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -70,15 +71,19 @@ class Video:
         return f"{self._broken} of its frames cannot be decoded" if self._broken else ""
 
     def frame_at(self, time: float) -> av.VideoFrame | None:
-        """The frame that `frames` gives for `time`, by seeking; None where timestamps or the index do not allow it."""
+        """The frame that is on screen at `time`, by seeking; None where timestamps or the index do not allow it."""
         with suppress(av.FFmpegError):
             for lead in (0, 2, 20):  # streams without an index seek past the key frame that is needed
                 self.container.seek(round((self.origin + time - lead) * av.time_base))
+                shown, shown_at = None, -math.inf
                 for frame in self._decoded():
-                    if frame.time is None or frame.time - self.origin > time + 0.001:
+                    if frame.time is None or frame.time - self.origin <= shown_at:
+                        return None
+                    if frame.time - self.origin > time + 0.0006:  # times are rounded to milliseconds
                         break
-                    if frame.time - self.origin > time - 0.001:
-                        return frame
+                    shown, shown_at = frame, frame.time - self.origin
+                if shown and time - shown_at < LONGEST_GAP:
+                    return shown
         return None
 
     def picture(self, frame: av.VideoFrame, longest: int | None) -> Picture:

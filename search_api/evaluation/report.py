@@ -64,7 +64,7 @@ def _run_file(name: str) -> str:
 
 def _csv(table: pd.DataFrame) -> bytes:
     rows = table.round(4).astype(object).where(table.notna(), None).itertuples(name=None)
-    return as_csv([(table.index.name, *table.columns), *rows])
+    return as_csv((table.index.name, *table.columns), rows)
 
 
 class _Pictures:

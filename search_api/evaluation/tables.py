@@ -90,8 +90,10 @@ def inert(text: str) -> str:
     return f"'{text}" if re.match(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]", text) else text
 
 
-def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
-    """With the byte order mark by which Excel knows UTF-8. All text is quoted, for locales that split at `;`."""
-    writer = csv.writer(buffer := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC)
+def as_csv(header: Sequence[object], rows: Iterable[Sequence[object]]) -> bytes:
+    """With the byte order mark by which Excel knows UTF-8. Text is quoted, for locales that split at `;`."""
+    buffer = io.StringIO()
+    csv.writer(buffer).writerow(inert(str(name)) for name in header)
+    writer = csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerows([inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     return buffer.getvalue().encode("utf-8-sig", errors="replace")

@@ -67,7 +67,9 @@ def parse_topics(
                 raise row.error(error) from error
 
         opener()
-        topic = topics.setdefault(unicodedata.normalize("NFC", row.get("topic")), Topic(row.get("topic")))
+        topic = topics.setdefault(unicodedata.normalize("NFKC", row.get("topic")).casefold(), Topic(row.get("topic")))
+        if len({unicodedata.normalize("NFC", name) for name in (topic.id, row.get("topic"))}) > 1:
+            raise row.error(f"is {row.get('topic')!r} the topic {topic.id!r}? Spell them alike, or further apart")
         topic.category, topic.description = (
             topic.category or row.get("category"),
             topic.description or row.get("description"),

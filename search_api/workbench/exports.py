@@ -1,10 +1,8 @@
 """Hits and judgements as files for other programs."""
 
-import csv
 import io
-import re
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from PIL import Image
@@ -13,6 +11,7 @@ from indexer.errors import BadInput, TooLarge
 from indexer.media.photos import opened
 from indexer.store.records import FRAME_ID
 from indexer.store.table import FrameTable
+from search_api.evaluation import tables
 from search_api.evaluation.runs import RUN_DEPTH, Run, ranked, token
 from search_api.evaluation.topics import BOX_COLUMNS
 from search_api.retrieval.mode import Mode
@@ -52,20 +51,6 @@ def kept_section(table: FrameTable, topic: Topic, user: str | None) -> Section:
     return Section(about.name, about.category, about.description, list(topic.examples.values()), rows)
 
 
-def inert(text: str) -> str:
-    """A spreadsheet takes a cell that starts with one of these for a formula, unless an apostrophe comes first."""
-    return f"'{text}" if re.match(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]", text) else text
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
-    """With the byte order mark by which Excel knows UTF-8. All text is quoted, for locales that split at `;`."""
-    buffer = io.StringIO()
-    csv.writer(buffer).writerow(header)
-    writer = csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows([inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-    return buffer.getvalue().encode("utf-8-sig")
-
-
 def as_csv(sections: Sequence[Section]) -> bytes:
     def rows() -> Iterator[list[object]]:
         for section in sections:
@@ -81,7 +66,7 @@ def as_csv(sections: Sequence[Section]) -> bytes:
                 ]
 
     judging = ("judgement", "relevant_by", "not_relevant_by", "saved")
-    return _table(("topic", "category", "description", "rank", *judging, *HIT_COLUMNS, *BOX_COLUMNS), rows())
+    return tables.as_csv(("topic", "category", "description", "rank", *judging, *HIT_COLUMNS, *BOX_COLUMNS), rows())
 
 
 def _qrels(name: str, section: Section) -> str:
@@ -138,9 +123,9 @@ def as_bundle(service: Service, sections: Sequence[Section]) -> bytes:
             for e in s.examples
         ]
         archive.writestr(
-            "topics.csv", _table(("topic", "image", *BOX_COLUMNS, "mask", "category", "description"), rows)
+            "topics.csv", tables.as_csv(("topic", "image", *BOX_COLUMNS, "mask", "category", "description"), rows)
         )
-        archive.writestr("qrels.txt", "".join(_qrels(inert(section.name), section) for section in sections))
+        archive.writestr("qrels.txt", "".join(_qrels(tables.inert(section.name), section) for section in sections))
     return buffer.getvalue()
 
 

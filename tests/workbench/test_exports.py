@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from search_api.workbench.exports import inert
+from search_api.evaluation.tables import inert
 from tests.helpers import encoded, pan, photo
 
 CUP = encoded(photo("coffee"))

@@ -20,7 +20,8 @@ from search_api.retrieval.snapshot import Pool, Snapshot
 
 TREES, NEIGHBOURS = 4, 10
 KDTREE = 1  # FLANN's number for its randomised kd-trees
-DESCRIPTOR_BYTES = 1500  # 128 floats, OpenCV's copy of them, four trees, and the bytes that they were made from
+DESCRIPTOR_BYTES = 1800  # 128 floats, OpenCV's copy of them, four trees and FLANN's heaps
+WORKING_BYTES = 3_000_000  # of the budget, for loading frames and merging neighbours
 FEW_KEYPOINTS = 50  # a frame with fewer is normalised as if it had this many
 
 _one_shard = threading.Lock()  # so that the budget holds for a server too, however many clients it has
@@ -74,12 +75,12 @@ class Sift(Mode):
     batch: ClassVar[int] = 256
 
     enlarge: bool = True  # doubles a small object
-    memory: Annotated[int, Field(ge=8, le=1 << 20)] = 3000  # MB that a shard may take
+    memory: Annotated[int, Field(ge=8, le=1 << 20)] = 4000  # MB that a pass may take
     checks: Annotated[int, Field(ge=NEIGHBOURS, le=1 << 16)] = 256  # leaves that FLANN visits for a keypoint
 
     @property
     def capacity(self) -> int:
-        return self.memory * 10**6 // DESCRIPTOR_BYTES
+        return (self.memory * 10**6 - WORKING_BYTES) // DESCRIPTOR_BYTES
 
     def is_built(self, snapshot: Snapshot) -> bool:
         """Only when all descriptors fit one shard, which is then kept. Otherwise each search is a full pass."""
@@ -118,7 +119,7 @@ class Sift(Mode):
                 counts = np.zeros(len(snapshot.table), np.int64)
                 passing = shards(snapshot, self.capacity, counts)
             for shard in passing:
-                each(lambda part, shard=shard: merge(shard, part), slices(len(descriptors), 64, 1024))  # type: ignore[misc]
+                each(lambda part, shard=shard: merge(shard, part), slices(len(descriptors), 64, 256))  # type: ignore[misc]
                 if shard.is_everything:
                     snapshot.held["sift"] = shard, counts
                 del shard  # before the next is built
