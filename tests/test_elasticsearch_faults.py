@@ -62,6 +62,13 @@ def test_a_read_only_index_is_explained_and_loses_nothing(
     assert search(new, "-c", folder)[0]["path"] == "new.png"
 
 
+def test_a_node_that_is_down_goes_unnoticed(resight, search, copy_collection, elasticsearch, closed_port, media):
+    folder = copy_collection(f"http://127.0.0.1:{closed_port},{elasticsearch}")
+    for _ in range(6):  # the client starts at a random node
+        resight("index", media / "films", "-c", folder)
+    assert search(media / "photos/brick.png", "-c", folder)[0]["path"] == "brick.png"
+
+
 @pytest.fixture(scope="module")
 def secured():
     """A server of its own, with TLS and a password."""

@@ -40,6 +40,7 @@ class Cluster:
                 api_key=os.environ.get("RESIGHT_ES_API_KEY"),
                 basic_auth=(os.environ.get("RESIGHT_ES_USER", "elastic"), password) if password else None,
                 request_timeout=TIMEOUT,
+                max_retries=2 + url.count(","),  # each on the next node
                 **trust,
             )
         except (ValueError, OSError) as error:
@@ -76,7 +77,7 @@ class Cluster:
 
     def check(self) -> None:
         with self.explained():  # not `ping`, which some distributions do not answer
-            self.client.options(request_timeout=10, max_retries=0).cluster.health()
+            self.client.options(request_timeout=10).cluster.health()
 
     def names(self) -> list[str]:
         with self.explained():

@@ -35,9 +35,9 @@ def explain(snapshot: Snapshot, example: Example, frame: str, content: Content) 
     assert isinstance(payload, bytes)
     query = LocalQuery.of(snapshot, ours)
     tried = [matching.inliers(probes, payload) for probes in query.probes]
-    result, _, (better,) = query.choose([result for result, _ in tried])
-    points = tried[better][1]
-    (placed,), (verified,) = verdicts(result)
+    result, _, negative = query.choose([result for result, _ in tried])
+    points = tried[negative[0]][1]
+    (placed,), (verified,) = verdicts(result, negative)
     rows, columns = example.window
     extents = np.array([columns.stop - columns.start, rows.stop - rows.start, content.width, content.height])
     points = points * extents / (ours.width, ours.height, theirs.width, theirs.height) + (

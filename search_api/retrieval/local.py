@@ -19,7 +19,7 @@ PROBES = 3  # prototypes that a keypoint tries
 CHOICES = 4  # tokens that a keypoint may take
 MAX_TOKENS = 1000  # fits one Elasticsearch query
 # Logos come light on dark and dark on light. So an object with few keypoints, for which it costs little, is also sought
-# as its negative, with a share of the tokens and of the score.
+# as its negative, with a share of the tokens, of the score and of the weight that verifies.
 NEGATIVE_KEYPOINTS, NEGATIVE_TOKENS, NEGATIVE_SHARE = 800, 300, 0.5
 LOOSE_SHARE = 0.1  # how much pairs count that geometry does not confirm
 # A match is placed from this many inliers of this weight. Chance gives a few heavy inliers or many light ones, so to be
@@ -49,13 +49,15 @@ class LocalQuery(Query):
         return self.snapshot.index.top_by_tokens(TOKENS, self.tokens, weights, depth, where).keys
 
     def score(self, pool: Pool) -> Evidence:
-        results, scores, _ = self.choose([matching.match(own, pool.fetch(PAYLOAD), len(pool)) for own in self.probes])
-        placed, verified = verdicts(results)
+        results, scores, negative = self.choose(
+            [matching.match(own, pool.fetch(PAYLOAD), len(pool)) for own in self.probes]
+        )
+        placed, verified = verdicts(results, negative)
         boxes = np.where(placed[:, None], self._boxes(results[:, AFFINE:].reshape(-1, 2, 3)), np.nan)
         return Evidence(scores, verified, boxes)
 
     def choose(self, matched: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """From the results of each of `probes`: for each frame the better result, its score, and whose it is."""
+        """From each of `probes`' results: each frame's better result, its score, and 1 if it is the negative's."""
         results, usual = np.stack(matched), self.snapshot.generation.lexicon.usual_keypoints
         loose = results[..., ALL_WEIGHT] * np.sqrt(usual / np.maximum(results[..., KEYPOINTS], usual / 4))
         scores = results[..., AGREEING_WEIGHT] + results[..., INLIER_WEIGHT] + LOOSE_SHARE * loose
@@ -79,10 +81,11 @@ def above_chance(pool: Pool, scores: np.ndarray) -> np.ndarray:
     return np.log1p(scores / (CHANCE_RATIO * pool.median(scores) + CHANCE_FLOOR))
 
 
-def verdicts(results: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def verdicts(results: np.ndarray, negative: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Which matches are placed, and which of those are verified."""
     inliers, weight = results[:, INLIERS], results[:, INLIER_WEIGHT]
     placed = (inliers >= PLACED_INLIERS) & (weight >= PLACED_WEIGHT)
+    weight = weight * NEGATIVE_SHARE**negative
     return placed, placed & (weight >= VERIFIED_WEIGHT) & (inliers * weight >= VERIFIED_PRODUCT)
 
 
