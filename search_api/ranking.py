@@ -51,7 +51,7 @@ class Ranking:
                 if hits
                 else found
             )
-            exhausted = len(shortlist) == len(self.table) or all(len(own) < depth // 2 for own in keys)
+            exhausted = len(shortlist) == len(self.table) or all(len(own) < depth for own in keys)
             if len(hits) >= question.offset + question.top or exhausted or (question.verified_only and weak):
                 break
         return hits[question.offset : question.offset + question.top]

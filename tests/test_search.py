@@ -105,6 +105,16 @@ def test_pages_fit_together_even_when_the_shortlist_must_deepen(search, collecti
     assert len({hit["document"] for hit in whole}) == len(whole) > 8
 
 
+def test_a_shortlist_that_holds_all_there_is_is_scored_once(search, embedded_collection, media, monkeypatch):
+    pools, real = [], ranking.Pool
+    monkeypatch.setattr(ranking, "DEPTHS", (4, 12))
+    monkeypatch.setattr(ranking, "Pool", lambda *arguments: pools.append(arguments) or real(*arguments))
+    hits = search(
+        media / "photos/things/coffee.png", "-c", embedded_collection, "--mode", "bow", "--path-prefix", "things"
+    )
+    assert (len(hits), len(pools)) == (3, 1)
+
+
 def test_the_engines_agree(search, embedded_collection, copy_collection, elasticsearch, media):
     on_server = copy_collection(elasticsearch)
     for mode in ("hybrid", "bow", "cnn"):

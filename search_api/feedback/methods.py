@@ -18,8 +18,9 @@ from search_api.retrieval.mode import Evidence
 from search_api.retrieval.network import REGION_SPREAD, nearest, similarities, stored_vectors
 from search_api.retrieval.snapshot import Pool
 
-# Confirmed boxes become queries. Those that the first search liked least show most that is new, and a few are enough.
-LOCAL_QUERIES, LOCAL_KEYPOINTS = 8, 600
+# Confirmed boxes become queries. Those that the first search liked least show most that is new, and five keep a round
+# under twice the time of a search.
+LOCAL_QUERIES, LOCAL_KEYPOINTS = 5, 600
 # Chosen by simulated feedback, in which none is critical. The first search counts least: its best are already judged.
 FIRST_WEIGHT, REGION_WEIGHT, WHOLE_WEIGHT, LOCAL_WEIGHT = 1.0, 5.0, 1.5, 10.0
 KERNEL_SHARPNESS, KERNEL_RIDGE, KERNEL_SPREAD = 3.0, 0.3, 0.15

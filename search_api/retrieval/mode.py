@@ -42,7 +42,7 @@ class Query(ABC):
 
     @abstractmethod
     def candidates(self, depth: int, where: Filter) -> np.ndarray:
-        """The keys of the frames worth scoring: about `depth` or more, if there are that many."""
+        """The keys of the frames worth scoring: at least `depth`, or else all that there are."""
 
     @abstractmethod
     def score(self, pool: Pool) -> Evidence: ...

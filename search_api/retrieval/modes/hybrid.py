@@ -24,8 +24,13 @@ class HybridQuery(Query):
     network: NetworkQuery
 
     def candidates(self, depth: int, where: Filter) -> np.ndarray:
-        asked = ((self.local, depth), (self.network, depth // 2 if len(self.local.tokens) else depth))
-        return np.union1d(*each(lambda pair: pair[0].candidates(pair[1], where), asked))
+        """Vectors fill half a shortlist each, or a whole one when the tokens find too little."""
+        asked = ((self.local, depth), (self.network, depth // 2))
+        by_tokens, by_vectors = each(lambda pair: pair[0].candidates(pair[1], where), asked)
+        keys = np.union1d(by_tokens, by_vectors)
+        if len(by_vectors) >= depth // 2 and len(keys) < min(depth, len(self.network.snapshot.table)):
+            return np.union1d(keys, self.network.candidates(depth, where))
+        return keys
 
     def seen(self) -> Seen:
         return self.network.seen()
