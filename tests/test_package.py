@@ -73,7 +73,8 @@ def test_the_docs_name_every_command_option_route_mode_and_variable(client):
         *settings,
         *re.findall(r"RESIGHT_[A-Z_]+[A-Z]", code),
     ]
-    assert [name for name in set(expected) if name not in re.sub(r"\{\w+\}", "{}", DOCS)] == []
+    documented = re.sub(r"\{\w+\}", "{}", DOCS)
+    assert " ".join(sorted(name for name in set(expected) if name not in documented)) == ""
 
 
 def test_links_in_the_docs_lead_somewhere():

@@ -1,12 +1,11 @@
 """Decoders run in processes of their own, so that one which hangs or crashes costs only its file."""
 
-import multiprocessing
 import os
-import signal
+import subprocess
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
+from multiprocessing.connection import Connection, Pipe
 from typing import Any, TypeVar
 
 from indexer.errors import BadInput, Unreadable
@@ -20,7 +19,7 @@ class Worker:
     """Runs generators, one at a time, in a child process that is replaced when it fails."""
 
     def __init__(self) -> None:
-        self._child: tuple[BaseProcess, Connection] | None = None
+        self._child: tuple[subprocess.Popen, Connection] | None = None
         self._closed = False
 
     def stream(self, function: Callable[..., Iterator[T]], *arguments: Any, extra_seconds: float = 0) -> Iterator[T]:
@@ -41,8 +40,7 @@ class Worker:
         finally:
             if not finished:
                 self._child = None
-                process.kill()
-                process.join()
+                _end(process)
         if item:
             raise item
 
@@ -50,23 +48,31 @@ class Worker:
         """May be called while another thread streams, which then gets `Unreadable`."""
         self._closed = True
         if child := self._child:
-            child[0].kill()
+            _end(child[0])
 
-    def _start(self) -> tuple[BaseProcess, Connection]:
+    def _start(self) -> tuple[subprocess.Popen, Connection]:
+        """Not through multiprocessing, whose children first import the whole program that started them."""
         if self._closed:
             raise Unreadable("indexing was stopped")
-        context = multiprocessing.get_context("spawn")
-        ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(theirs,), daemon=True)
-        process.start()
-        theirs.close()
+        ours, theirs = Pipe()
+        with theirs:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
+                stdin=subprocess.PIPE,
+                pass_fds=[theirs.fileno()],
+                process_group=0,  # Ctrl-C is the parent's to handle
+            )
         self._child = process, ours
         return self._child
 
 
+def _end(process: subprocess.Popen) -> None:
+    with process:  # which closes its input and waits for it
+        process.kill()
+
+
 def _serve(pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
         while True:
@@ -84,6 +90,10 @@ def _serve(pipe: Connection) -> None:
 
 
 def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        wait([parent.sentinel])
-        os._exit(1)
+    """Even when a decoder hangs and the parent was killed: the input then closes."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    _serve(Connection(int(sys.argv[1])))
