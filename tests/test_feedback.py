@@ -4,6 +4,7 @@ import pytest
 
 from search_api import ranking
 from search_api.feedback.methods import METHODS
+from search_api.retrieval.modes.hybrid import HybridQuery
 from tests.helpers import encoded, photo, turned_crop
 
 LEFT, RIGHT = "motorcycle_left.png", "things/motor bike.jpg"
@@ -46,7 +47,8 @@ def test_relevant_hits_are_pinned_rejected_ones_gone_and_the_like_rise(ask, fram
 @pytest.mark.parametrize("method", METHODS)
 def test_feedback_brings_in_what_the_shortlist_missed(ask, frames, method, monkeypatch):
     monkeypatch.setattr(ranking, "DEPTHS", (4,))
-    assert RIGHT not in [hit["path"] for hit in ask(photo("page"))["hits"]]
+    monkeypatch.setattr(HybridQuery, "candidates", lambda query, _, where: query.network.candidates(1, where))
+    assert [hit["path"] for hit in ask(photo("page"))["hits"]] == ["three.mp4"]
     hits = ask(photo("page"), relevant=[frames[LEFT, None]], not_relevant=[frames["three.mp4", 2]], feedback=method)[
         "hits"
     ]
