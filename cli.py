@@ -238,10 +238,9 @@ def serve(
 @command()
 def status(collection: Folder = DEFAULT_FOLDER, as_json: AsJson = False) -> None:
     """Show what the collection holds."""
-    import indexer.status
+    from indexer.status import Watcher
 
-    opened = Collection(collection)
-    state = indexer.status.status(opened, opened.catalog())
+    state = Watcher(Collection(collection)).status()
     if as_json:
         print(json.dumps(asdict(state)))
         return

@@ -51,7 +51,7 @@ def check_cuts(given: argparse.Namespace, table: FrameTable) -> None:
     for name, labels in json.loads((given.data / "videos" / "cuts.json").read_text()).items():
         with video.opened(given.data / "videos" / name) as film:
             times = [time for time, _ in film.frames()]
-        found = np.searchsorted(times, next(content.cuts[1:] for file, content in table.entries if file.path == name))
+        found = np.searchsorted(times, next(content.cuts[1:] for file, content in table.entries() if file.path == name))
         near = np.abs(found[:, None] - labels["cuts"]) <= 1
         rows.append([name, len(labels["cuts"]), near.any(axis=0).sum(), found[~near.any(axis=1)].tolist()])
     print_markdown(["video", "listed cuts", "found within a frame", "other cuts, by frame"], rows)

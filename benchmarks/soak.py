@@ -32,7 +32,7 @@ def main() -> None:
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = shutil.copytree(indexed(given, given.sets[0]), Path(scratch, "collection"))
-        table, outcomes = FrameTable(Collection(folder).catalog()), defaultdict(list)
+        table, outcomes = FrameTable.of(Collection(folder).catalog()), defaultdict(list)
         frames, added = table.sample_frames(100), iter(sorted(source(given, given.sets[1]).iterdir()))
         (growing := Path(scratch, "growing")).mkdir()
 

@@ -4,7 +4,9 @@ BLAS, OpenMP and OpenCV each bring a pool whose idle threads spin, and on a few 
 are held to one thread, and Resight splits the work itself. Everything run here releases the GIL.
 """
 
+import ctypes
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +17,8 @@ from threadpoolctl import threadpool_limits
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3  # from malloc.h
 
 
 @cache
@@ -28,7 +32,15 @@ def cores() -> int:
 def pool() -> ThreadPoolExecutor:
     """The shared pool: a thread for each core but the caller's."""
     threadpool_limits(1, user_api="blas")
+    _keep_freed_memory()
     return ThreadPoolExecutor(max(1, cores() - 1), thread_name_prefix="resight")
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back at once, and SIFT then spends a third of its time on faults for new pages."""
+    if sys.platform == "linux":
+        for option, size in ((M_MMAP_THRESHOLD, 32 << 20), (M_TOP_PAD, 64 << 20), (M_TRIM_THRESHOLD, 256 << 20)):
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 def once(make: Callable[[], T]) -> Callable[[], T]:

@@ -1,11 +1,12 @@
 """`resight status`: what a collection holds. Reads only manifests, and loads no array library."""
 
+import threading
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from indexer.activity import Activity, activities
 from indexer.store.catalog import Catalog
-from indexer.store.collection import FORMAT, Collection
+from indexer.store.collection import Collection
 from indexer.store.records import readable
 
 
@@ -38,10 +39,33 @@ class Status:
     indexing: list[Activity]  # one for each writer at work
 
 
-def status(collection: Collection, catalog: Catalog) -> Status:
+class Watcher:
+    """For any number of threads. The files are counted again only when a manifest has come."""
+
+    def __init__(self, collection: Collection) -> None:
+        self.collection, self._lock = collection, threading.Lock()
+        self._catalog: Catalog | None = None
+        self._counted: tuple[str, list[SourceStatus], list[Skipped]] = "", [], []
+
+    def status(self) -> Status:
+        with self._lock:
+            self._catalog = self._catalog or self.collection.catalog()
+            self._catalog.refresh()
+            if self._counted[0] != self._catalog.version:
+                self._counted = self._catalog.version, *_count(self._catalog)
+            version, sources, skipped = self._counted
+        published, frames = self.collection.published(), sum(source.frames for source in sources)
+        searchable, writers = not frames or published.catalog == version, activities(self.collection)
+        return Status(self.collection.format, published.engine, searchable, frames, sources, skipped, writers)
+
+
+def _count(catalog: Catalog) -> tuple[list[SourceStatus], list[Skipped]]:
     counts: dict[str, Counter] = defaultdict(Counter)
     for file, content in catalog.indexed():
-        counts[file.source].update({content.kind: 1, "shots": len(content.cuts), "frames": len(content.times)})
+        own = counts[file.source]
+        own[content.kind] += 1
+        own["shots"] += len(content.cuts)
+        own["frames"] += len(content.times)
     for source, _ in catalog.excluded:
         counts[source]["removed"] += 1
     sources = [
@@ -55,13 +79,4 @@ def status(collection: Collection, catalog: Catalog) -> Status:
         for file in catalog.files.values()
         if (cause := file.content.damage if file.content else file.problem)
     ]
-    published, frames = collection.published(), sum(source.frames for source in sources)
-    return Status(
-        FORMAT,
-        published.engine,
-        not frames or published.catalog == catalog.version,
-        frames,
-        sources,
-        skipped,
-        activities(collection),
-    )
+    return sources, skipped

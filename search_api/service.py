@@ -9,13 +9,15 @@ from typing import TypeVar
 
 import numpy as np
 
+from indexer.activity import announced
 from indexer.errors import BadInput, NotFound, ResightError
 from indexer.media.photos import read_photo
 from indexer.media.picture import Picture, jpeg
 from indexer.media.video import read_frame
 from indexer.parallel import each
+from indexer.pipeline.publish import publish
 from indexer.progress import SILENT, Progress
-from indexer.status import Status, status
+from indexer.status import Watcher
 from indexer.store.collection import Collection, Published
 from indexer.store.files import ID_LENGTH, write_atomic
 from indexer.store.records import FRAME_ID, Content, File
@@ -38,36 +40,41 @@ class Service:
 
     def __init__(self, folder: Path) -> None:
         self.collection = Collection(folder)
-        self._catalog = self.collection.catalog()
+        self.status = Watcher(self.collection).status
         self._lock = threading.RLock()
-        self._published: Published | None = None
-        self._table = FrameTable(self._catalog)
+        self._seen: tuple[Published, FrameTable] | None = None
         self._snapshot: Snapshot | None = None
 
     def table(self) -> FrameTable:
-        with self._lock:
-            if (published := self.collection.published()) != self._published:
-                self._catalog.refresh()
-                self._table = self._table if self._table.version == self._catalog.version else FrameTable(self._catalog)
-                self._published = published
-            return self._table
+        return self._current()[1]
 
-    def snapshot(self) -> Snapshot | None:
-        """None while nothing is searchable."""
+    def _current(self) -> tuple[Published, FrameTable]:
         with self._lock:
-            table, before = self.table(), self._snapshot
-            if not self._published or not self._published.index or not len(table):
+            published = self.collection.published()
+            if not self._seen or self._seen[0] != published:
+                table = FrameTable.saved(self.collection, published) or FrameTable.of(self.collection.catalog())
+                self._seen = published, table
+            return self._seen
+
+    def snapshot(self, progress: Progress = SILENT) -> Snapshot | None:
+        """None while nothing is searchable. A collection in an older format is first brought up to date."""
+        if self.collection.published().is_outdated:
+            with announced(self.collection, progress) as shown:
+                publish(self.collection, progress=shown)
+        with self._lock:
+            (published, table), before = self._current(), self._snapshot
+            if not published.index or not len(table):
                 return None
-            if not before or before.published != self._published:
-                self._snapshot = Snapshot.open(self.collection, self._published, table, before)
+            if not before or before.published != published:
+                self._snapshot = Snapshot.open(self.collection, published, table, before)
             return self._snapshot
 
-    def consistently(self, job: Callable[[Snapshot], T], nothing: T) -> T:
+    def consistently(self, job: Callable[[Snapshot], T], nothing: T, progress: Progress = SILENT) -> T:
         """`job` on one snapshot. If a writer replaces the index under it, it runs again on the new one."""
         while True:
             seen = self.collection.published()
             try:
-                snapshot = self.snapshot()
+                snapshot = self.snapshot(progress)
                 return job(snapshot) if snapshot else nothing
             except ResightError as error:
                 if isinstance(error, BadInput) or self.collection.published() == seen:
@@ -93,7 +100,7 @@ class Service:
             pages = each(lambda pair: Ranking(snapshot, mode, *pair).page(), asked)
             return [[spell_out(snapshot.table, found) for found in page] for page in pages]
 
-        return self.consistently(job, [[] for _ in questions])
+        return self.consistently(job, [[] for _ in questions], progress)
 
     def explain(self, example: Example, frame: str) -> Explanation:
         content = self.indexed_frame(frame)
@@ -101,17 +108,12 @@ class Service:
 
     def build(self, mode: Mode, progress: Progress) -> None:
         """What the mode needs beyond the default index, if it is not there."""
-        self.consistently(lambda snapshot: None if mode.is_built(snapshot) else mode.build(snapshot, progress), None)
+        self.consistently(lambda own: None if mode.is_built(own) else mode.build(own, progress), None, progress)
 
     def warm(self) -> None:
         """Load the network, the kernels and the index, by searching once."""
         noise = np.random.default_rng(0).integers(0, 256, (256, 256, 3), np.uint8)
         self.search(parse_mode(DEFAULT_MODE), Question([Example(from_bytes(jpeg(noise)))]))
-
-    def status(self) -> Status:
-        with self._lock:
-            self._catalog.refresh()
-            return status(self.collection, self._catalog)
 
     def upload(self, data: bytes) -> Original:
         """Keep an image for later questions."""
@@ -143,7 +145,7 @@ class Service:
     def frame(self, name: str) -> tuple[list[File], Content, float]:
         """The files that hold a frame, their content, and its time."""
         table, parts = self.table(), FRAME_ID.fullmatch(name)
-        copies = [table.entries[number] for number in table.by_content.get(parts[1], [])] if parts else []
+        copies = [table.entry(number) for number in table.copies(parts[1])] if parts else []
         if not parts or not copies or int(parts[2]) / 1000 > copies[0][1].end:
             raise NotFound(f"there is no frame with the id {name[:80]!r}")
         return [file for file, _ in copies], copies[0][1], int(parts[2]) / 1000

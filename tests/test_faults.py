@@ -107,7 +107,8 @@ def test_a_lost_index_is_built_again_from_the_store(resight, search, copied, med
         "features/dinov2-small-1/*/*",
         "thumbnails/*/*",
         "generations/*/generation.npz",
-        "index/*/*/payload.bin",
+        "features/dinov2-small-parts-1/*/*",
+        "index/*/*.segment",
     ],
 )
 def test_verify_finds_damage_and_repairs_it(resight, search, copy_collection, media, pattern):

@@ -59,13 +59,13 @@ def test_negative_keypoints_are_those_of_the_negative():
     assert np.quantile(distances.min(axis=1), 0.9) < 20 and np.quantile(np.cos(turns), 0.1) > 0.999
 
 
-def test_polar_payloads_keep_the_position():
+def test_polar_payloads_keep_the_token_and_the_position():
     keypoints = detect(photo("coffee"))
-    blob = payload.pack(keypoints, np.zeros(len(keypoints)), np.zeros((len(keypoints), 2)))
-    records = np.frombuffer(blob, payload.RECORD)[1:]
-    place = records["radius"] / payload.RADIUS_STEPS * np.exp(2j * np.pi * records["theta"] / payload.THETA_STEPS)
-    positions = (np.column_stack([place.real, place.imag]) + 0.5) * (keypoints.width, keypoints.height)
-    np.testing.assert_allclose(positions, keypoints.geometry[:, :2], atol=0.05)
+    tokens = np.linspace((0, 255), (1023, 0), len(keypoints)).T.astype(np.int32)
+    blob = payload.pack(keypoints, *tokens, np.zeros((len(keypoints), 2)))
+    *kept, positions = payload.unpack(np.frombuffer(blob, payload.RECORD)[1:])
+    assert (kept == tokens).all()
+    np.testing.assert_allclose(positions * (keypoints.width, keypoints.height), keypoints.geometry[:, :2], atol=0.05)
 
 
 def test_models_come_from_a_named_folder(tmp_path, monkeypatch):

@@ -11,6 +11,7 @@ import pytest
 
 from indexer.pipeline import extract
 from indexer.store.collection import Collection
+from search_api.service import Service
 from tests.helpers import SAMPLES, encoded, film, pan, photo, save, turned_crop
 
 
@@ -193,7 +194,7 @@ def test_the_sampling_rate_is_set_and_kept(resight, tmp_path):
     counts = []
     for options in ([], ["--fps", 2], []):
         resight("index", tmp_path / "s", "-c", tmp_path / "c", *options)
-        counts.append(Collection(tmp_path / "c").catalog().frame_count())
+        counts.append(len(Service(tmp_path / "c").table()))
     assert counts == [2, 4, 4]
 
 

@@ -1,12 +1,14 @@
 """The contract of an engine."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from indexer.errors import Unavailable
+from indexer.parallel import each, slices
+from indexer.store.records import EPOCH, File, encoded
 
 MAX_RESULTS = 10_000  # of one query: Elasticsearch's limit
 
@@ -42,6 +44,11 @@ class Facts(NamedTuple):
     path: str  # percent-encoded
     kind: str
     date: int  # seconds since 1970
+
+    @classmethod
+    def of(cls, file: File) -> "Facts":
+        assert file.content
+        return cls(file.source, encoded(file.path), file.content.kind, int((file.date - EPOCH).total_seconds()))
 
 
 @dataclass(frozen=True)
@@ -85,8 +92,37 @@ class Blobs(NamedTuple):
     starts: np.ndarray  # int64
     ends: np.ndarray  # int64
 
+    @classmethod
+    def of(cls, values: Sequence[bytes], places: Sequence[int] | None = None) -> "Blobs":
+        offsets = np.cumsum([0, *map(len, values)])
+        listed = np.arange(len(values)) if places is None else np.array(places, np.int64)
+        return cls(listed, np.frombuffer(b"".join(values), np.uint8), offsets[:-1], offsets[1:])
+
     def part(self, which: slice | np.ndarray) -> "Blobs":
         return Blobs(self.places[which], self.data, self.starts[which], self.ends[which])
+
+    def items(self) -> Iterator[tuple[int, np.ndarray]]:
+        """Each value, with its place."""
+        for place, start, end in zip(self.places.tolist(), self.starts.tolist(), self.ends.tolist(), strict=True):
+            yield place, self.data[start:end]
+
+    def stacked(self, dtype: type | str) -> np.ndarray:
+        """A copy of values that all have one size, as rows. There must be at least one."""
+        return np.lib.stride_tricks.sliding_window_view(self.data, self.ends[0] - self.starts[0])[self.starts].view(
+            dtype
+        )
+
+
+def in_shares(work: Callable[[Blobs], object], found: Sequence[Blobs], least: int) -> None:
+    """`work` on all the values, spread over the cores in shares of at least `least`."""
+    firsts = np.cumsum([0, *(len(blobs.places) for blobs in found)]).tolist()
+
+    def run(share: slice) -> None:
+        for blobs, first, end in zip(found, firsts, firsts[1:], strict=False):
+            if first < share.stop and share.start < end:
+                work(blobs.part(slice(max(0, share.start - first), share.stop - first)))
+
+    each(run, slices(firsts[-1], least))
 
 
 class Index(Protocol):

@@ -18,6 +18,7 @@ import numpy as np
 
 from indexer.errors import BadInput, NotMedia
 from indexer.features import sift
+from indexer.features.parts import Parts
 from indexer.features.vectors import PATCHES, Vectors, pool_regions
 from indexer.media import files
 from indexer.media.picture import jpeg
@@ -68,8 +69,8 @@ def extract_batch(collection: Collection, batch: Sequence[tuple[str, np.ndarray]
 
     tokens = network()([on_grid(pixels, PATCHES) for _, pixels in batch])
     for (frame, pixels), local, seen in zip(batch, keypoints, tokens, strict=True):
-        thumbnail = jpeg(pixels, THUMBNAIL_SIZE, THUMBNAIL_QUALITY)
-        frames.store(collection, frame, local, Vectors(seen.whole, pool_regions(seen.patches)), thumbnail)
+        features = frames.Features(local, Vectors(seen.whole, pool_regions(seen.patches)), Parts.of(seen.patches))
+        frames.store(collection, frame, features, jpeg(pixels, THUMBNAIL_SIZE, THUMBNAIL_QUALITY))
 
 
 class Extraction:

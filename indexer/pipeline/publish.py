@@ -5,6 +5,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,9 +14,9 @@ from indexer.engines.base import Document, Fields, Index, IndexLost
 from indexer.errors import Unavailable
 from indexer.parallel import each, slices
 from indexer.progress import SILENT, Progress
+from indexer.store import frames
 from indexer.store.catalog import Catalog
-from indexer.store.collection import Collection, Published
-from indexer.store.frames import load_keypoints, load_vectors
+from indexer.store.collection import FORMAT, Collection, Published
 from indexer.store.table import FrameTable
 from indexer.vocabulary.generation import Generation, fit
 
@@ -25,35 +26,45 @@ CHUNK = 128  # frames encoded at a time
 
 
 def publish(
-    collection: Collection, engine: str | None = None, progress: Progress = SILENT, refit: bool = False
+    collection: Collection,
+    engine: str | None = None,
+    progress: Progress = SILENT,
+    refit: bool = False,
+    catalog: Catalog | None = None,
 ) -> None:
-    """Make the search index hold exactly the catalog's frames. `engine` moves it there."""
+    """Make the search index hold exactly the catalog's frames. `engine` moves it there.
+
+    This is also the migration from an older format, since only what is derived differs.
+    """
     with collection.lock():
-        catalog, old = collection.catalog(), collection.published()
-        table, new = FrameTable(catalog), replace(old, engine=engine or old.engine, catalog=catalog.version)
+        catalog, old = catalog or collection.catalog(), collection.published()
+        catalog.refresh()
+        new = replace(old, engine=engine or old.engine, catalog=catalog.version, format=FORMAT)
+        saved = FrameTable.saved(collection, new)
+        table = saved or FrameTable.of(catalog)
         if not len(table):
-            new = Published(new.engine, catalog=catalog.version)
+            new = Published(new.engine, catalog=catalog.version, format=FORMAT)
         else:
-            if refit or _outgrown(old, catalog):
+            if refit or old.is_outdated or _outgrown(old, catalog.arrivals, len(table)):
                 new = replace(new, generation=_fit(collection, table, progress), index="")
                 new = replace(new, fitted_frames=len(table), fitted_arrivals=catalog.arrivals)
             new = _fill(collection, table, new, old, progress)
+            if not saved or new.generation != old.generation:
+                table.save(collection.table(new))
         if new != old:
             collection.publish(new)
         _sweep(collection, new, old)
 
 
-def _outgrown(published: Published, catalog: Catalog) -> bool:
-    fresh = max(catalog.arrivals - published.fitted_arrivals, catalog.frame_count() - 2 * published.fitted_frames)
+def _outgrown(published: Published, arrivals: int, count: int) -> bool:
+    fresh = max(arrivals - published.fitted_arrivals, count - 2 * published.fitted_frames)
     return not published.generation or fresh > OUTGROWN * published.fitted_frames
 
 
 def _fit(collection: Collection, table: FrameTable, progress: Progress) -> str:
     progress.stage("Preparing", 0)
-    frames = table.sample_frames(SAMPLE)
-    generation = fit([load_keypoints(collection, f) for f in frames], [load_vectors(collection, f) for f in frames])
     name = uuid.uuid4().hex[:12]
-    generation.save(collection.generation(name))
+    fit(table.sample_frames(SAMPLE), partial(frames.load, collection)).save(collection.generation(name))
     return name
 
 
@@ -67,18 +78,16 @@ def _fill(collection: Collection, table: FrameTable, new: Published, old: Publis
         new = replace(new, index=uuid.uuid4().hex[:12])
         index = engine.create(new.index, generation.schema)
     if new != old or index.count() != len(table):
-
-        def fields(frame: str) -> Fields:
-            return generation.fields(load_keypoints(collection, frame), load_vectors(collection, frame))
-
-        synchronise(index, table, fields, progress)
+        synchronise(index, table, lambda frame: generation.fields(frames.load(collection, frame)), progress)
     return new
 
 
 def synchronise(index: Index, table: FrameTable, fields: Callable[[str], Fields], progress: Progress) -> None:
     """Put the frames that `index` lacks, with the `fields` of each frame id, and delete those it should not have."""
-    held = index.keys()
-    missing = np.flatnonzero(~np.isin(table.keys, held))
+    held, lacking = index.keys(), np.ones(len(table), bool)
+    rows = table.rows(held)
+    lacking[rows] = False
+    missing = np.flatnonzero(lacking)
 
     def document(row: int) -> Document:
         return Document(int(table.keys[row]), table.facts(row), fields(table.frame(row)))
@@ -91,15 +100,17 @@ def synchronise(index: Index, table: FrameTable, fields: Callable[[str], Fields]
 
     if len(missing):
         index.put(documents())
-    if len(extra := np.setdiff1d(held, table.keys)):
-        index.delete(extra)
+    if len(rows) < len(held):
+        index.delete(np.setdiff1d(held, table.keys, assume_unique=True))
 
 
 def _sweep(collection: Collection, new: Published, old: Published) -> None:
-    """Delete generations and indexes that are replaced, or were left half-made."""
+    """Delete generations, tables and indexes that are replaced, or were left half-made."""
     for folder in collection.generation("").glob("*"):
         if folder.name != new.generation:
             shutil.rmtree(folder, ignore_errors=True)
+    for path in set(collection.generation(new.generation).glob("*.table")) - {collection.table(new)}:
+        path.unlink()
     for name in {new.engine, old.engine}:
         with suppress(Unavailable):  # an engine that was left behind may well be gone
             engine = open_engine(collection, name)

@@ -9,6 +9,7 @@ from indexer.errors import BadInput, NotFound, ResightError
 from indexer.media.photos import read_photo
 from indexer.parallel import each, slices
 from indexer.pipeline.extract import Extraction, Job
+from indexer.pipeline.families import complete_parts
 from indexer.pipeline.publish import publish
 from indexer.pipeline.removal import prune
 from indexer.pipeline.update import DEFAULT_FPS
@@ -31,7 +32,9 @@ class Findings:
 def rebuild(collection: Collection, engine: str | None = None, progress: Progress = SILENT) -> None:
     """Fit a new generation and build a new index from the store, while searches go on with the old."""
     with announced(collection, progress) as shown:
-        publish(collection, check_engine(engine or collection.published().engine), shown, refit=True)
+        engine = check_engine(engine or collection.published().engine)
+        complete_parts(collection, shown)
+        publish(collection, engine, shown, refit=True)
     prune(collection)
 
 
@@ -52,8 +55,10 @@ def verify(collection: Collection, progress: Progress = SILENT) -> Findings:
     findings = Findings()
     _check_records(collection, findings)
     _check_frames(collection, findings, progress)
+    if completed := complete_parts(collection, progress):
+        findings.repaired.append(f"the parts of {completed:,} frames were missing or damaged, and are extracted")
     sound = _index_is_sound(collection)
-    publish(collection, progress=progress, refit=not sound)
+    publish(collection, progress=progress, refit=bool(completed) or not sound)
     if not sound:
         findings.repaired.append("the search index was missing or damaged, and is built again")
     return findings
@@ -112,7 +117,8 @@ def _is_readable(path: Path) -> bool:
 def _index_is_sound(collection: Collection) -> bool:
     """With what modes have built beside it."""
     with collection.lock():
-        published = collection.published()
+        if (published := collection.published()).is_outdated:  # it is about to be replaced
+            return True
         engine, folder = open_engine(collection, published.engine), collection.generation(published.generation)
         names = [name for name in engine.names() if name.startswith(published.index)]
         fitted = all(map(_is_readable, {folder / FILE, *folder.glob("*.npz")}))

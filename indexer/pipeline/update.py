@@ -35,7 +35,7 @@ class Options:
             raise BadInput("a shard is I/N with I from 1 to N, not {}/{}".format(*self.shard))
 
     def owns(self, path: str) -> bool:
-        return zlib.crc32(encoded(path).encode()) % self.shard[1] == self.shard[0] - 1
+        return self.shard[1] == 1 or zlib.crc32(encoded(path).encode()) % self.shard[1] == self.shard[0] - 1
 
 
 @dataclass
@@ -53,8 +53,8 @@ def update(folder: Path, roots: Sequence[Path], options: Options, progress: Prog
     from indexer.pipeline.publish import publish
 
     roots = list(dict.fromkeys(root.resolve() for root in roots))
-    sources = Collection(folder).catalog().sources if (folder / SETTINGS).exists() else {}
-    known = {source.root for source in sources.values()}
+    catalog = Collection(folder).catalog() if (folder / SETTINGS).exists() else None
+    known = {source.root for source in catalog.sources.values()} if catalog else set()
     for root in roots:
         if not root.exists() and str(root) not in known:
             raise NotFound(f"{root} does not exist")
@@ -65,21 +65,20 @@ def update(folder: Path, roots: Sequence[Path], options: Options, progress: Prog
     if not engine:
         check_engine(collection.published().engine)
     with announced(collection, progress) as shown:
-        run = _Run(collection, options, shown)
+        run = _Run(collection, catalog or collection.catalog(), options, shown)
         changes = [change for source in run.catalog.sources_at(roots) for change in run.changes(source)]
         with closing(run.extract(changes)) as files:  # stops the threads when this loop fails, too
             for file in files:
                 if run.note(file):
-                    publish(collection, engine)
+                    publish(collection, engine, catalog=run.catalog)
         run.catalog.record(run.unrecorded, run.gone)
-        publish(collection, engine, shown)
+        publish(collection, engine, shown, catalog=run.catalog)
     return run.report
 
 
 class _Run:
-    def __init__(self, collection: Collection, options: Options, progress: Progress) -> None:
-        self.collection, self.options, self.progress = collection, options, progress
-        self.catalog: Catalog = collection.catalog()
+    def __init__(self, collection: Collection, catalog: Catalog, options: Options, progress: Progress) -> None:
+        self.collection, self.catalog, self.options, self.progress = collection, catalog, options, progress
         self.before: dict[str, dict[str, File]] = defaultdict(dict)  # by source and path
         for file in self.catalog.files.values():
             self.before[file.source][file.path] = file

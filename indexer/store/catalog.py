@@ -63,9 +63,6 @@ class Catalog:
     def indexed(self) -> Iterator[tuple[File, Content]]:
         return ((file, file.content) for file in self.files.values() if file.content)
 
-    def frame_count(self) -> int:
-        return sum(len(content.times) for _, content in self.indexed())
-
     def locate(self, file: File) -> Path:
         return self.sources[file.source].locate(file.path)
 
@@ -81,10 +78,15 @@ class Catalog:
         return [by_root[str(root)] for root in roots]
 
     def point(self, roots: dict[str, Path]) -> None:
-        """Set roots by source id. One inside the collection is kept relative to it, and so moves with it."""
-        top = self.folder.parent
-        kept = {source: root.relative_to(top) if root.is_relative_to(top) else root for source, root in roots.items()}
-        self._write({"sources": [{"id": s, "root": str(kept[s]), "is_file": roots[s].is_file()} for s in roots]})
+        """Set roots by source id."""
+        sources = [
+            {"id": id, "root": str(self.portable(root)), "is_file": root.is_file()} for id, root in roots.items()
+        ]
+        self._write({"sources": sources})
+
+    def portable(self, root: Path) -> Path:
+        """A root inside the collection is kept relative to it, and so moves with it."""
+        return root.relative_to(self.folder.parent) if root.is_relative_to(self.folder.parent) else root
 
     def record(self, files: Iterable[File] = (), gone: Iterable[Place] = ()) -> None:
         self._write({"files": [asdict(file) for file in files], "gone": list(gone)})

@@ -11,7 +11,7 @@ from indexer.errors import BadInput, NotFound, ResightError
 from indexer.store.catalog import Catalog
 from indexer.store.files import read_json, write_json
 
-FORMAT = 1
+FORMAT = 2
 SETTINGS = "collection.json"
 LIBRARY = "library"  # the one source that lies inside the collection
 EMBEDDED = "embedded"
@@ -27,6 +27,11 @@ class Published:
     catalog: str = ""  # the version of the catalog that the index holds
     fitted_frames: int = 0  # how many frames there were when the generation was fitted
     fitted_arrivals: int = 0  # and how many had ever been added
+    format: int = 1  # of the generation and the index
+
+    @property
+    def is_outdated(self) -> bool:
+        return bool(self.generation) and self.format < FORMAT
 
 
 class Collection:
@@ -41,6 +46,7 @@ class Collection:
                 f"{folder} has format version {settings['format']}, and this Resight reads up to {FORMAT}: upgrade it"
             )
         self.id: str = settings["id"]
+        self.format: int = settings["format"]
 
     @classmethod
     def create(cls, folder: Path) -> "Collection":
@@ -67,6 +73,9 @@ class Collection:
         return Published(**read_json(path)) if path.exists() else Published()
 
     def publish(self, published: Published) -> None:
+        if self.format < FORMAT:  # first, so that an older release refuses what it could not read
+            write_json(self.folder / SETTINGS, {"format": FORMAT, "id": self.id})
+            self.format = FORMAT
         write_json(self.folder / "published.json", asdict(published))
 
     def features(self, family: str, frame: str) -> Path:
@@ -77,6 +86,9 @@ class Collection:
 
     def generation(self, name: str) -> Path:
         return self.folder / "generations" / name
+
+    def table(self, published: Published) -> Path:
+        return self.generation(published.generation) / f"{published.catalog}.table"
 
     def upload(self, name: str) -> Path:
         return self.folder / "uploads" / name

@@ -49,8 +49,11 @@ def write_arrays(path: Path, arrays: dict[str, Any], compressed: bool = False) -
     """As `.npz`, whose checksums show damage on reading."""
     import numpy as np
 
-    buffer = io.BytesIO()
-    (np.savez_compressed if compressed else np.savez)(buffer, allow_pickle=False, **arrays)
+    buffer, method = io.BytesIO(), zipfile.ZIP_DEFLATED if compressed else zipfile.ZIP_STORED
+    with zipfile.ZipFile(buffer, "w", method, compresslevel=1) as archive:  # NumPy's level takes three times as long
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
     write_atomic(path, buffer.getvalue())
 
 

@@ -6,7 +6,6 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from functools import cached_property
 from urllib.parse import quote
 
 FRAME_ID = re.compile(r"([0-9a-f]{24})-(0|[1-9][0-9]{0,11})")
@@ -28,7 +27,7 @@ def readable(path: str) -> str:
     return os.fsencode(path).decode(errors="replace")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Content:
     """What follows from a file's bytes. Times are seconds. A photograph has no `fps` and one frame, at 0."""
 
@@ -55,8 +54,12 @@ class Content:
         after = max(1, bisect_right(self.cuts, time))
         return self.cuts[after - 1], self.cuts[after] if after < len(self.cuts) else self.end
 
+    def shots(self) -> list[tuple[float, float]]:
+        """That of each keyframe."""
+        return list(map(self.shot, self.times))
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class File:
     """A file as it was last seen: indexed, with its `content`, or not, with the `problem`."""
 
@@ -67,14 +70,14 @@ class File:
     content: Content | None = None
     problem: str = ""  # empty, and without content, for a file that is simply not media
 
-    @cached_property
+    @property
     def date(self) -> datetime:
         """The capture date, or else the modification time in UTC."""
         if self.content and self.content.taken:
             return datetime.fromisoformat(self.content.taken)
         return EPOCH + timedelta(seconds=self.modified // 10**9)
 
-    @cached_property
+    @property
     def key(self) -> int:
         """The engine's key of the first frame; the others follow it. It changes with anything that the engine holds."""
         assert self.content

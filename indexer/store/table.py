@@ -1,36 +1,88 @@
-"""The catalog's frames as columns."""
+"""The catalog's frames as columns. They are saved beside the index, so that a search need not read the manifests."""
 
+import json
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from indexer.engines.base import EVERYTHING, Facts, Filter
-from indexer.errors import Unavailable
-from indexer.store.catalog import Catalog
-from indexer.store.records import EPOCH, FRAME_ID, Content, File, encoded, frame_id, readable
+from indexer.errors import ResightError, Unavailable
+from indexer.store.catalog import Catalog, Source
+from indexer.store.collection import Collection, Published
+from indexer.store.files import ID_LENGTH, read_arrays, write_arrays
+from indexer.store.records import FRAME_ID, Content, File, frame_id, readable
+
+DECODED = 2048  # files whose records are kept as objects
 
 
 class FrameTable:
     """A row for each frame of each indexed file, in the order of the engine's keys, which within a file is time's."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self.version, self.sources = catalog.version, dict(catalog.sources)
-        self.entries: list[tuple[File, Content]] = sorted(catalog.indexed(), key=lambda entry: entry[0].key)
-        counts = np.array([len(content.times) for _, content in self.entries], np.int64)
+    def __init__(self, top: Path, columns: dict[str, np.ndarray]) -> None:
+        self._columns = columns
+        self.version, sources = json.loads(columns["heading"].tobytes())
+        self.sources = {id: Source(id, name, str(top / root), is_file) for id, name, root, is_file in sources}
+        self.several_sources = len(self.sources) > 1
+        counts = columns["counts"]
         self.firsts = counts.cumsum() - counts  # each file's first row
         self.owners = np.repeat(np.arange(len(counts)), counts)  # each row's file
         self.ordinals = np.arange(len(self.owners)) - self.firsts[self.owners]
-        self.keys = np.array([file.key for file, _ in self.entries], np.int64)[self.owners] + self.ordinals
-        self.several_sources = len(self.sources) > 1
-        self.by_content: dict[str, list[int]] = {}
-        for number, (_, content) in enumerate(self.entries):
-            self.by_content.setdefault(content.id, []).append(number)
+        self.keys = columns["keys"][self.owners] + self.ordinals
+        self.shots = columns["shots"]  # (rows, 2): when each row's shot starts and ends; NaN for a photograph
+        self.entry = lru_cache(DECODED)(_Records(columns["records"], columns["offsets"]))  # by the file's number
+
+    @classmethod
+    def of(cls, catalog: Catalog) -> "FrameTable":
+        entries = list(catalog.indexed())
+        keys = np.array([file.key for file, _ in entries], np.int64)
+        entries, top = [entries[number] for number in np.argsort(keys).tolist()], catalog.folder.parent
+        records = [_Records.encode(*entry) for entry in entries]
+        counts = np.array([len(content.times) for _, content in entries], np.int64)
+        shots = np.full((counts.sum(), 2), np.nan)
+        for (_, content), end in zip(entries, counts.cumsum().tolist(), strict=True):
+            if content.fps is not None:
+                shots[end - len(content.times) : end] = content.shots()
+        contents = np.array([content.id for _, content in entries], f"S{ID_LENGTH}")
+        sources = [
+            source._replace(root=str(catalog.portable(Path(source.root)))) for source in catalog.sources.values()
+        ]
+        columns = {
+            "heading": np.frombuffer(json.dumps([catalog.version, sources]).encode(), np.uint8),
+            "keys": np.sort(keys),
+            "counts": counts,
+            "shots": shots,
+            "records": np.frombuffer(b"".join(records), np.uint8),
+            "offsets": np.cumsum([0, *map(len, records)]),
+            "contents": contents,
+            "by_content": np.argsort(contents, kind="stable"),
+        }
+        return cls(top, columns)
+
+    @classmethod
+    def saved(cls, collection: Collection, published: Published) -> "FrameTable | None":
+        """None if it is missing or damaged. It is only a cache, and the next writer saves it again."""
+        with suppress(ResightError):
+            return cls(collection.folder, read_arrays(collection.table(published)))
+        return None
+
+    def save(self, path: Path) -> None:
+        write_arrays(path, self._columns)
 
     def __len__(self) -> int:
         return len(self.keys)
+
+    def entries(self) -> Iterator[tuple[File, Content]]:
+        return map(self.entry.__wrapped__, range(len(self.firsts)))
+
+    def copies(self, content: str) -> list[int]:
+        """The numbers of the files with this content."""
+        ids, order = self._columns["contents"], self._columns["by_content"]
+        first, last = (ids.searchsorted(content.encode(), side, order) for side in ("left", "right"))  # type: ignore[call-overload]
+        return order[first:last].tolist()
 
     def rows(self, keys: np.ndarray) -> np.ndarray:
         """The rows of those keys that are known. An index can be a moment ahead of the catalog, or behind it."""
@@ -41,31 +93,30 @@ class FrameTable:
         """The rows of frame ids, in their order: one for each copy of the file, and none for an unknown frame."""
         rows = []
         for parts in filter(None, map(FRAME_ID.fullmatch, frames)):
-            for number in self.by_content.get(parts[1], ()):
-                times, time = self.entries[number][1].times, int(parts[2]) / 1000
+            for number in self.copies(parts[1]):
+                times, time = self.entry(number)[1].times, int(parts[2]) / 1000
                 if times[(ordinal := bisect_left(times, time)) : ordinal + 1] == [time]:
                     rows.append(self.firsts[number] + ordinal)
         return np.array(rows, np.int64)
 
     def file(self, row: int) -> File:
-        return self.entries[self.owners[row]][0]
+        return self.entry(self.owners.item(row))[0]
 
     def content(self, row: int) -> Content:
-        return self.entries[self.owners[row]][1]
+        return self.entry(self.owners.item(row))[1]
 
     def facts(self, row: int) -> Facts:
-        file = self.file(row)
-        return Facts(file.source, encoded(file.path), self.content(row).kind, int((file.date - EPOCH).total_seconds()))
+        return Facts.of(self.file(row))
 
     def admitted(self, where: Filter) -> np.ndarray:
         """Which rows pass a filter, for what does not go through an engine."""
         if where == EVERYTHING:
             return np.ones(len(self), bool)
-        return np.array([where.admits(self.facts(row)) for row in self.firsts], bool)[self.owners]
+        return np.array([where.admits(Facts.of(file)) for file, _ in self.entries()], bool)[self.owners]
 
     def locate(self, content: str) -> Path:
         """An original with this content. One that has changed since it was indexed is not the same file."""
-        files = [self.entries[number][0] for number in self.by_content[content]]
+        files = [self.entry(number)[0] for number in self.copies(content)]
         for file in files:
             with suppress(OSError):
                 facts = (path := self.sources[file.source].locate(file.path)).stat()
@@ -81,10 +132,29 @@ class FrameTable:
 
     def sample(self, count: int) -> np.ndarray:
         """Rows drawn at random, in an order that depends on the files' contents and not on their names or dates."""
-        ranks = np.empty(len(self.entries), np.int64)
-        ranks[[number for _, copies in sorted(self.by_content.items()) for number in copies]] = range(len(ranks))
-        rows = np.argsort(ranks[self.owners], kind="stable")
-        return rows[np.random.default_rng(0).choice(len(rows), min(count, len(rows)), replace=False)]
+        order = self._columns["by_content"]
+        ends = self._columns["counts"][order].cumsum()
+        drawn = np.random.default_rng(0).choice(len(self), min(count, len(self)), replace=False)
+        files = np.searchsorted(ends, drawn, "right")
+        return self.firsts[order[files]] + self._columns["counts"][order[files]] - (ends[files] - drawn)
 
     def sample_frames(self, count: int) -> list[str]:
         return list(dict.fromkeys(map(self.frame, self.sample(count))))
+
+
+class _Records:
+    """Each file as JSON, which is decoded only when it is wanted."""
+
+    def __init__(self, data: np.ndarray, offsets: np.ndarray) -> None:
+        self.data, self.offsets = data.data, offsets
+
+    @staticmethod
+    def encode(file: File, content: Content) -> bytes:
+        described = [getattr(content, name) for name in Content.__match_args__]
+        return json.dumps([file.source, file.path, file.size, file.modified, described]).encode()
+
+    def __call__(self, number: int) -> tuple[File, Content]:
+        text = str(self.data[self.offsets[number] : self.offsets[number + 1]], "ascii")
+        source, path, size, modified, described = json.loads(text)
+        content = Content(*described)
+        return File(source, path, size, modified, content), content

@@ -1,6 +1,6 @@
 """A generation: the vocabulary, its weights and the whitening, frozen together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,13 +8,16 @@ import numpy as np
 
 from indexer.engines.base import Fields, Schema, Tokens
 from indexer.features.sift import Keypoints, root_sift
-from indexer.features.vectors import REGIONS, Vectors, unit
+from indexer.features.vectors import REGIONS, unit
+from indexer.parallel import each
 from indexer.store.files import read_arrays, write_arrays
-from indexer.vocabulary import payload, tree
-from indexer.vocabulary.whitening import Whitening, as_bytes, fit_whitening
+from indexer.store.frames import Features
+from indexer.vocabulary import nibbles, payload, tree
+from indexer.vocabulary.whitening import Whitening, as_bytes, evened, fit_whitening
 
 FILE = "generation.npz"
-TOKENS, PAYLOAD, WHOLE, REGION = "tokens", "payload", "whole", "region"  # the fields of the search index
+TOKENS, PAYLOAD, WHOLE, REGION, PARTS = "tokens", "payload", "whole", "region", "parts"  # the search index's fields
+FITTED_PARTS = 24  # of each frame
 
 
 @dataclass(frozen=True)
@@ -30,10 +33,11 @@ class Lexicon:
     def fields(self, keypoints: Keypoints) -> Fields:
         roots = root_sift(keypoints.descriptors)
         prototypes = self.vocabulary.nearest(roots, 1)
-        tokens = np.unique(self.vocabulary.tokens(roots, prototypes, 1))
-        scale = 1 / max(self.least_norm, float(np.linalg.norm(self.idf[tokens])))
-        blob = payload.pack(keypoints, prototypes[:, 0], self.vocabulary.signatures(roots, prototypes)[:, 0])
-        return {TOKENS: Tokens(tokens, scale), PAYLOAD: blob}
+        tokens, signatures = self.vocabulary.tokens(roots, prototypes, 1), self.vocabulary.signatures(roots, prototypes)
+        blob = payload.pack(keypoints, *np.divmod(tokens[:, 0], self.vocabulary.children.shape[1]), signatures[:, 0])
+        distinct = np.unique(tokens)
+        scale = 1 / max(self.least_norm, float(np.linalg.norm(self.idf[distinct])))
+        return {TOKENS: Tokens(distinct, scale), PAYLOAD: blob}
 
 
 def fit_lexicon(frames: Sequence[Keypoints]) -> Lexicon:
@@ -50,21 +54,26 @@ def fit_lexicon(frames: Sequence[Keypoints]) -> Lexicon:
 @dataclass(frozen=True)
 class Generation:
     lexicon: Lexicon
-    whitening: Whitening
+    whitening: Whitening  # of regions
+    part_whitening: Whitening
 
     @property
     def schema(self) -> Schema:
         width, whitened = self.whitening.projection.shape
-        return Schema((TOKENS,), {WHOLE: (1, width), REGION: (len(REGIONS), whitened)}, (PAYLOAD,))
+        return Schema((TOKENS,), {WHOLE: (1, width), REGION: (len(REGIONS), whitened)}, (PAYLOAD, PARTS))
 
-    def fields(self, keypoints: Keypoints, vectors: Vectors) -> Fields:
-        whole, regions = as_bytes(unit(vectors.whole[None])), as_bytes(self.whitening(vectors.regions))
-        return self.lexicon.fields(keypoints) | {WHOLE: whole, REGION: regions}
+    def fields(self, features: Features) -> Fields:
+        return self.lexicon.fields(features.keypoints) | {
+            WHOLE: as_bytes(unit(features.vectors.whole[None])),
+            REGION: as_bytes(self.whitening(features.vectors.regions)),
+            PARTS: nibbles.pack(features.parts, self.part_whitening),
+        }
 
     def save(self, folder: Path) -> None:
         statistics = {name: value for name, value in vars(self.lexicon).items() if name != "vocabulary"}
         vocabulary = {name: getattr(self.lexicon.vocabulary, name) for name in ("prototypes", "children", "rotation")}
-        write_arrays(folder / FILE, vocabulary | statistics | vars(self.whitening))
+        of_parts = {f"part_{name}": value for name, value in vars(self.part_whitening).items()}
+        write_arrays(folder / FILE, vocabulary | statistics | vars(self.whitening) | of_parts)
 
     @classmethod
     def load(cls, folder: Path) -> "Generation":
@@ -73,8 +82,13 @@ class Generation:
         lexicon = Lexicon(
             vocabulary, held["idf"], held["rarity"], float(held["least_norm"]), float(held["usual_keypoints"])
         )
-        return cls(lexicon, Whitening(held["mean"], held["projection"]))
+        return cls(lexicon, *(Whitening(held[f"{of}mean"], held[f"{of}projection"]) for of in ("", "part_")))
 
 
-def fit(keypoints: Sequence[Keypoints], vectors: Sequence[Vectors]) -> Generation:
-    return Generation(fit_lexicon(keypoints), fit_whitening(np.stack([frame.regions for frame in vectors])))
+def fit(frames: Sequence[str], load: Callable[[str], Features]) -> Generation:
+    def sampled(frame: str) -> tuple[Keypoints, np.ndarray, np.ndarray]:
+        keypoints, vectors, parts = load(frame)
+        return keypoints, vectors.regions, parts.vectors[np.arange(FITTED_PARTS) * len(parts.vectors) // FITTED_PARTS]
+
+    keypoints, regions, parts = zip(*each(sampled, frames), strict=True)
+    return Generation(fit_lexicon(keypoints), fit_whitening(np.stack(regions)), evened(fit_whitening(np.stack(parts))))

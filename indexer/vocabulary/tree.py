@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from indexer.features.sift import root_sift
-from indexer.kernels import dot, kernel
+from indexer.kernels import bare_kernel, dot, kernel, prefetch
 from indexer.parallel import each, slices
 
 PROTOTYPES, CHILDREN = 1024, 256  # at most
@@ -14,6 +14,7 @@ PER_PROTOTYPE, PER_CHILD = 64, 8  # a small collection gets fewer of each, so th
 TRAINING = 128  # descriptors a prototype that k-means looks at
 ROUNDS = 6
 BYTE_SCALE = 255  # children are compared as bytes, a quarter of the memory to scan
+FOLD, FIXED_POINT, LOWEST = 32, 1 << 24, np.int32(-(1 << 31))  # scores are ranked as int32, in rows of FOLD
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Vocabulary:
 
     @cached_property
     def _child_norms(self) -> np.ndarray:
-        return _half_norms(self.children.reshape(-1, 128)).reshape(self.children.shape[:2])
+        return _squared_norms(self.children.reshape(-1, 128)).reshape(self.children.shape[:2])
 
     @cached_property
     def _rotated(self) -> np.ndarray:
@@ -46,8 +47,7 @@ class Vocabulary:
 
     def signatures(self, roots: np.ndarray, prototypes: np.ndarray) -> np.ndarray:
         """(n, m, 2) uint64: the 128 signs of each vector's rotated residual to each of its (n, m) `prototypes`."""
-        signs = (roots @ self.rotation)[:, None, :] > self._rotated[prototypes]
-        return np.packbits(signs, axis=2).view("<u8")
+        return _signs(roots @ self.rotation, prototypes, self._rotated)
 
 
 def nearest_centres(vectors: np.ndarray, centres: np.ndarray, count: int) -> np.ndarray:
@@ -111,30 +111,57 @@ def _recentre(centres: np.ndarray, vectors: np.ndarray, owners: np.ndarray) -> N
 
 
 @kernel
-def _half_norms(vectors: np.ndarray) -> np.ndarray:
-    return np.array([dot(vector, vector) / 2 for vector in vectors], np.float32)
+def _squared_norms(vectors: np.ndarray) -> np.ndarray:
+    return np.array([dot(vector, vector, 128) for vector in vectors], np.int32)
 
 
 @kernel
-def _insert(scores: np.ndarray, labels: np.ndarray, score: float, label: int) -> None:
-    """Into a list that is sorted best first, whose last entry `score` beats."""
-    place = len(scores) - 1
-    while place and scores[place - 1] < score:
-        scores[place], labels[place] = scores[place - 1], labels[place - 1]
-        place -= 1
-    scores[place], labels[place] = score, label
+def _signs(rotated: np.ndarray, prototypes: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    words = np.empty((*prototypes.shape, 2), np.uint64)
+    for row, choice, half in np.ndindex(words.shape):
+        own, centre, word = rotated[row, 64 * half :], centres[prototypes[row, choice], 64 * half :], np.uint64(0)
+        for bit in range(64):
+            word |= np.uint64(own[bit] > centre[bit]) << np.uint64(bit)
+        words[row, choice, half] = word
+    return words
+
+
+@bare_kernel
+def _take_largest(scores: np.ndarray, peaks: np.ndarray, places: np.ndarray) -> None:
+    """The `places` of the largest `scores`, which are used up. They are taken as rows of FOLD, whose columns' `peaks`
+    a few vector instructions find; a scan for the largest would guess wrong at each new record."""
+    rows = len(scores) // FOLD
+    for column in range(FOLD):
+        peaks[column] = scores[column]
+    for row in range(1, rows):
+        own = scores[row * FOLD :]
+        for column in range(FOLD):
+            peaks[column] = max(peaks[column], own[column])
+    for place in range(len(places)):
+        column, row, best, second = np.uint64(_first_largest(peaks)), np.uint64(0), LOWEST, LOWEST
+        for other in range(np.uint64(rows)):
+            score = scores[other * np.uint64(FOLD) + column]
+            row, best, second = other if score > best else row, max(best, score), max(second, min(best, score))
+        places[place] = found = row * np.uint64(FOLD) + column
+        scores[found], peaks[column] = LOWEST, second
+
+
+@bare_kernel
+def _first_largest(peaks: np.ndarray) -> int:
+    best = LOWEST * np.int64(FOLD)
+    for column in range(FOLD):
+        best = max(best, peaks[column] * np.int64(FOLD) + (FOLD - 1 - column))
+    return FOLD - 1 - best % FOLD
 
 
 @kernel
 def _largest(products: np.ndarray, offsets: np.ndarray, count: int) -> np.ndarray:
-    labels, best = np.zeros((len(products), count), np.int32), np.empty(count, np.float32)
+    labels, peaks = np.empty((len(products), count), np.int32), np.empty(FOLD, np.int32)
+    scores = np.full(-(-len(offsets) // FOLD) * FOLD, LOWEST)
     for row in range(len(products)):
-        best[:] = worst = np.float32(-np.inf)
         for column in range(len(offsets)):
-            score = products[row, column] - offsets[column]
-            if score > worst:
-                _insert(best, labels[row], score, column)
-                worst = best[-1]
+            scores[column] = np.int32((products[row, column] - offsets[column]) * np.float32(FIXED_POINT))
+        _take_largest(scores, peaks, labels[row])
     return labels
 
 
@@ -142,14 +169,16 @@ def _largest(products: np.ndarray, offsets: np.ndarray, count: int) -> np.ndarra
 def _nearest_children(
     vectors: np.ndarray, prototypes: np.ndarray, order: np.ndarray, children: np.ndarray, norms: np.ndarray, count: int
 ) -> np.ndarray:
-    tokens, best = np.zeros((len(vectors), count), np.int32), np.empty(count, np.float32)
+    tokens, peaks, size = np.empty((len(vectors), count), np.int32), np.empty(FOLD, np.int32), children.shape[1]
+    scores = np.full(-(-prototypes.shape[1] * size // FOLD) * FOLD, LOWEST)
     for row in order:
-        best[:] = worst = np.float32(-np.inf)
-        vector = vectors[row]
-        for prototype in prototypes[row]:
-            for child in range(children.shape[1]):
-                score = np.float32(dot(vector, children[prototype, child])) - norms[prototype, child]
-                if score > worst:
-                    _insert(best, tokens[row], score, prototype * children.shape[1] + child)
-                    worst = best[-1]
+        vector, best = vectors[row], tokens[row]
+        for choice, prototype in enumerate(prototypes[row]):
+            own, own_norms, own_scores = children[prototype], norms[prototype], scores[choice * size :]
+            for child in range(size):
+                prefetch(own, 128 * child + 2048)
+                own_scores[child] = 2 * dot(vector, own[child], 128) - own_norms[child]
+        _take_largest(scores, peaks, best)
+        for place in range(count):
+            best[place] = prototypes[row, best[place] // size] * size + best[place] % size
     return tokens

@@ -33,6 +33,13 @@ def fit_whitening(vectors: np.ndarray) -> Whitening:
     return Whitening(flat.mean(axis=0), (axes / np.maximum(variances, floor) ** POWER).astype(np.float32))
 
 
+def evened(whitening: Whitening) -> Whitening:
+    """Turned at random into DIMENSIONS components that all spread alike, so that a few levels suit each."""
+    width = whitening.projection.shape[1]
+    rotation = np.linalg.qr(np.random.default_rng(0).standard_normal((width, DIMENSIONS)))[0]
+    return Whitening(whitening.mean, (whitening.projection @ rotation).astype(np.float32))
+
+
 def as_bytes(vectors: np.ndarray) -> np.ndarray:
     """Unit vectors as int8, whose inner product is the cosine times BYTE_SCALE²."""
     return (vectors * BYTE_SCALE).round().clip(-127, 127).astype(np.int8)

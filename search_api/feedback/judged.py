@@ -31,8 +31,8 @@ class Judged:
         """`pool` lists the judged frames, of which the bool `relevant` marks those that are."""
         places = np.arange(pool.listed)
         boxes = np.where(np.isnan(evidence.boxes[places]), REGIONS[0], evidence.boxes[places])
-        regions = stored_vectors(pool, REGION, places)[places, [_closest_region(box) for box in boxes]]
-        whole = stored_vectors(pool, WHOLE, np.arange(len(pool)))[:, 0]
+        regions = stored_vectors(pool, REGION, pool.listed)[places, [_closest_region(box) for box in boxes]]
+        whole = stored_vectors(pool, WHOLE, len(pool))[:, 0]
         usual = np.argsort(evidence.scores[pool.listed :])[: int(USUAL_SHARE * (len(pool) - pool.listed))]
         seen = [vectors for query in queries if (vectors := query.seen())]
         surprising = sorted(np.flatnonzero(relevant), key=lambda place: evidence.scores[place])

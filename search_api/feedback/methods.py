@@ -15,7 +15,7 @@ from indexer.vocabulary.generation import REGION, WHOLE
 from search_api.feedback.judged import Judged
 from search_api.retrieval.local import LocalQuery, above_chance
 from search_api.retrieval.mode import Evidence
-from search_api.retrieval.network import REGION_SPREAD, nearest, similarities, stored_vectors
+from search_api.retrieval.network import nearest, similarities, stored_vectors
 from search_api.retrieval.snapshot import Pool
 
 # Confirmed boxes become queries. Those that the first search liked least show most that is new, and five keep a round
@@ -23,7 +23,8 @@ from search_api.retrieval.snapshot import Pool
 LOCAL_QUERIES, LOCAL_KEYPOINTS = 5, 600
 # Chosen by simulated feedback, in which none is critical. The first search counts least: its best are already judged.
 FIRST_WEIGHT, REGION_WEIGHT, WHOLE_WEIGHT, LOCAL_WEIGHT = 1.0, 5.0, 1.5, 10.0
-KERNEL_SHARPNESS, KERNEL_RIDGE, KERNEL_SPREAD = 3.0, 0.3, 0.15
+KERNEL_SHARPNESS, KERNEL_RIDGE = 3.0, 0.3
+KERNEL_SPREAD, REGION_SPREAD = 0.15, 0.075  # the usual standard deviations of the two regressions over a collection
 
 
 class Method(Protocol):
@@ -38,7 +39,7 @@ def _nearest(judged: Judged, field: str, vector: np.ndarray, count: int, where: 
 
 
 def _whole(pool: Pool) -> np.ndarray:
-    return stored_vectors(pool, WHOLE, np.arange(len(pool)))[:, 0]
+    return stored_vectors(pool, WHOLE, len(pool))[:, 0]
 
 
 class Auto:
@@ -56,7 +57,7 @@ class Auto:
         self.local = each(lambda confirmed: self._local_query(*confirmed), judged.confirmed[:LOCAL_QUERIES])
 
     def candidates(self, depth: int, where: Filter) -> np.ndarray:
-        found = [query.candidates(max(1, depth // 10), where) for query in self.local]
+        found = [query.by_tokens(max(1, depth // 10), where) for query in self.local]
         found.append(_nearest(self.judged, REGION, self.direction, depth // 2, where))
         found.append(_nearest(self.judged, WHOLE, self.shares @ self.known, depth // 4, where))
         return np.concatenate(found)

@@ -54,6 +54,13 @@ class Crop:
     def pixels(self) -> np.ndarray:
         return self.context[self.window]
 
+    def halved(self) -> "Crop":
+        """The object as if it were twice as far away."""
+        rows, columns = (slice(own.start // 2, (own.stop + 1) // 2) for own in self.window)
+        context = resized(self.context, ((self.context.shape[1] + 1) // 2, (self.context.shape[0] + 1) // 2))
+        size = columns.stop - columns.start, rows.stop - rows.start
+        return Crop(context, (rows, columns), None if self.inside is None else _resized_mask(self.inside, size))
+
     def keypoints(self) -> Keypoints:
         """Those centred on the object, placed relative to its box."""
         allowed = np.zeros(self.context.shape[:2], bool)
@@ -76,7 +83,11 @@ def crop(example: Example, enlarge: bool = True) -> Crop:
     context = np.full((size[1] + 2 * margin, size[0] + 2 * margin, 3), filler)
     window = np.s_[margin:-margin, margin:-margin]
     context[window] = resized(np.where(inside[:, :, None], pixels, filler), size)
-    return Crop(context, window, resized(inside.astype(np.uint8) * 255, size) > 127)
+    return Crop(context, window, _resized_mask(inside, size))
+
+
+def _resized_mask(inside: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    return resized(inside * np.uint8(255), size) > 127
 
 
 def _filler(pixels: np.ndarray, inside: np.ndarray) -> np.ndarray:

@@ -33,9 +33,9 @@ def explain(snapshot: Snapshot, example: Example, frame: str, content: Content) 
     )
     payload = lexicon.fields(theirs)[PAYLOAD]
     assert isinstance(payload, bytes)
-    query = LocalQuery.of(snapshot, ours)
+    query = LocalQuery.of(snapshot, ours, budget=0)
     tried = [matching.inliers(probes, payload) for probes in query.probes]
-    result, _, negative = query.choose([result for result, _ in tried])
+    result, _, negative = query.choose(np.stack([result for result, _ in tried]))
     points = tried[negative[0]][1]
     (placed,), (verified,) = verdicts(result, negative)
     rows, columns = example.window

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,22 +54,22 @@ class Found(NamedTuple):
 
 def find(table: FrameTable, rows: np.ndarray, evidence: Evidence, group: Group, summed: bool) -> list[Found]:
     """Best first. `rows` ascend."""
-    scores, verified = evidence.scores.tolist(), evidence.verified.tolist()
-    found: list[Found] = []
-    shots: dict[tuple[int, tuple[float, float]], list[int]] = defaultdict(list)
-    for place, (row, owner) in enumerate(zip(rows.tolist(), table.owners[rows].tolist(), strict=True)):
-        content = table.entries[owner][1]
-        if content.fps is None:
-            found.append(Found(scores[place], row, verified[place], evidence.boxes[place], None))
-        else:
-            shots[owner, content.shot(table.time(row))].append(place)
-    for (_, shot), places in shots.items():
-        parts = _appearances(table, rows, evidence, places, shot) if group != "shot" else [(places, shot)]
+    scores, verified, boxes = evidence.scores.tolist(), evidence.verified.tolist(), evidence.boxes
+    listed, spans = rows.tolist(), table.shots[rows]
+    in_video = ~np.isnan(spans[:, 0])
+    found = [Found(scores[at], listed[at], verified[at], boxes[at], None) for at in np.flatnonzero(~in_video).tolist()]
+    shots: dict[tuple[int, float, float], list[int]] = defaultdict(list)
+    filmed = np.flatnonzero(in_video).tolist(), table.owners[rows[in_video]].tolist(), spans[in_video].tolist()
+    for place, owner, (start, end) in zip(*filmed, strict=True):
+        shots[owner, start, end].append(place)
+    for (_, start, end), places in shots.items():
+        is_whole = group == "shot" or not (end - start > LONG_SHOT or any(verified[place] for place in places))
+        parts = [(places, (start, end))] if is_whole else _appearances(table, rows, evidence, places, (start, end))
         for members, span in parts:
             best = max(members, key=lambda place: (verified[place], scores[place]))
             score = (sum if summed else max)(scores[place] for place in members)
-            found.append(Found(score, int(rows[best]), verified[best], evidence.boxes[best], span))
-    return sorted(found, key=lambda each: -each.score)
+            found.append(Found(score, listed[best], verified[best], boxes[best], span))
+    return sorted(found, key=attrgetter("score"), reverse=True)
 
 
 def by_video(table: FrameTable, found: list[Found], summed: bool) -> list[Found]:
@@ -87,7 +88,7 @@ def _appearances(
     """The stretches of a shot in which the object is seen, each with its frames' places; or else the whole shot."""
     scores, verified = evidence.scores[places], evidence.verified[places]
     is_long = shot[1] - shot[0] > LONG_SHOT
-    if scores.max() <= 0 or not (verified.any() or is_long):
+    if scores.max() <= 0:
         return [(places, shot)]
     present = verified | (scores >= FADED * scores.max())
 

@@ -2,29 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from indexer.engines.base import Filter, Index, best
 from indexer.engines.products import best_products
-from indexer.features.vectors import PATCHES, REGIONS, Vectors, pool_regions, unit
+from indexer.features.vectors import PATCHES, unit
 from indexer.parallel import each, slices
-from indexer.vocabulary.generation import REGION, WHOLE
+from indexer.vocabulary.generation import PARTS, REGION, WHOLE
 from indexer.vocabulary.whitening import BYTE_SCALE, as_bytes
+from search_api.retrieval.examples import Crop
 from search_api.retrieval.mode import Evidence, Query, Seen
+from search_api.retrieval.parts import PartQuery
 from search_api.retrieval.snapshot import Pool, Snapshot
 
+if TYPE_CHECKING:
+    from indexer.features.dinov2 import Tokens
+
 SCALES = (PATCHES, PATCHES // 4)  # the object seen as large as a whole frame, and as large as a region of one
-WHOLE_SPREAD, REGION_SPREAD = 0.15, 0.075  # the usual standard deviations of the two cosines over a collection
+WHOLE_SPREAD, PART_SPREAD, VIEW_SPREAD = 0.15, 0.03, 0.15  # the usual standard deviations of the three scores
 EXACT_CHUNK = 4096  # frames fetched at a time
 EXPANDERS, EXPANDER_POWER = 10, 3  # the best frames that expand a query, each weighted by this power of its score
 
 
-def embed(pixels: np.ndarray, scales: Sequence[int], threads: int) -> list[Vectors]:
+def embed(pixels: np.ndarray, scales: Sequence[int], threads: int) -> list["Tokens"]:
     from indexer.features.dinov2 import network, on_grid  # `bow` does without torch
 
-    tokens = network()([on_grid(pixels, patches) for patches in scales], threads)
-    return [Vectors(seen.whole, pool_regions(seen.patches)) for seen in tokens]
+    return network()([on_grid(pixels, patches) for patches in scales], threads)
 
 
 def nearest(
@@ -33,11 +38,10 @@ def nearest(
     """The keys of the frames nearest to a unit vector: by the engine's approximate search, or by reading them all."""
     if not exact:
         return index.top_by_vector(field, as_bytes(vector), max(1, count), where).keys
-    keys = snapshot.table.keys[snapshot.table.admitted(where)]
-    products = np.full(len(keys), -np.inf)
+    keys, asked = snapshot.table.keys[snapshot.table.admitted(where)], as_bytes(vector[None])
+    products = np.empty(len(keys))
     for part in slices(len(keys), EXACT_CHUNK, EXACT_CHUNK):
-        for blobs in index.fetch(field, keys[part]):
-            products[part][blobs.places] = best_products(blobs, as_bytes(vector[None]))[0][:, 0]
+        products[part] = best_products(index.fetch(field, keys[part]), len(keys[part]), asked)[0][:, 0]
     return best(keys, products, count).keys
 
 
@@ -45,23 +49,17 @@ def similarities(
     pool: Pool, field: str, queries: np.ndarray, index: Index | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """(frames, queries): the best cosine of each unit query with a frame's vectors, and which vector gave it."""
-    cosines, which = np.zeros((len(pool), len(queries))), np.zeros((len(pool), len(queries)), np.int64)
-    for blobs in pool.fetch(field, index):
-        products, which[blobs.places] = best_products(blobs, as_bytes(queries))
-        cosines[blobs.places] = products / BYTE_SCALE**2
-    return cosines, which
+    products, which = best_products(pool.fetch(field, index), len(pool), as_bytes(queries))
+    return products / BYTE_SCALE**2, which
 
 
-def stored_vectors(pool: Pool, field: str, places: np.ndarray) -> np.ndarray:
-    """(places, vectors a frame, d) float32."""
+def stored_vectors(pool: Pool, field: str, count: int) -> np.ndarray:
+    """(count, vectors a frame, d) float32, of the first frames of the pool."""
     shape = pool.snapshot.generation.schema.vectors[field]
-    vectors, slots = np.zeros((len(places), *shape), np.float32), np.full(len(pool), -1)
-    slots[places] = range(len(places))
+    vectors = np.zeros((count, *shape), np.float32)
     for blobs in pool.fetch(field):
-        wanted = blobs.part(slots[blobs.places] >= 0)
-        if len(wanted.places):  # values of one size lie at multiples of it
-            values = wanted.data.view(np.int8).reshape(-1, *shape)
-            vectors[slots[wanted.places]] = values[wanted.starts // values[0].size]
+        if len((wanted := blobs.part(blobs.places < count)).places):
+            vectors[wanted.places] = wanted.stacked(np.int8).reshape(-1, *shape)
     return vectors / BYTE_SCALE
 
 
@@ -69,35 +67,35 @@ def stored_vectors(pool: Pool, field: str, places: np.ndarray) -> np.ndarray:
 class NetworkQuery(Query):
     snapshot: Snapshot
     whole: np.ndarray  # (d,) unit: the class token at the larger scale
-    regions: np.ndarray  # (1 + scales, e) unit and whitened: the mean patch, first averaged and then at each scale
+    region: np.ndarray  # (e,) unit and whitened: the mean patch of both scales
+    parts: PartQuery  # at the smaller
     exact: bool = False
 
     @classmethod
-    def of(cls, snapshot: Snapshot, seen: Sequence[Vectors], exact: bool = False) -> "NetworkQuery":
-        regions = snapshot.generation.whitening(np.stack([own.regions[0] for own in seen]))
-        return cls(snapshot, unit(seen[0].whole), np.vstack([unit(regions.mean(axis=0)), regions]), exact)
+    def of(cls, snapshot: Snapshot, cut: Crop, seen: Sequence["Tokens"], exact: bool = False) -> "NetworkQuery":
+        """`seen` is `cut` at the SCALES."""
+        generation = snapshot.generation
+        regions = generation.whitening(np.stack([own.patches.mean(axis=(0, 1)) for own in seen]))
+        parts = PartQuery.of(seen[-1].patches, cut.inside, generation.part_whitening)
+        return cls(snapshot, unit(seen[0].whole), unit(regions.mean(axis=0)), parts, exact)
 
     def seen(self) -> Seen:
-        return Seen(self.whole, self.regions[0])
+        return Seen(self.whole, self.region)
 
     def candidates(self, depth: int, where: Filter) -> np.ndarray:
-        snapshot, asked = self.snapshot, ((WHOLE, self.whole), (REGION, self.regions[0]))
+        snapshot, asked = self.snapshot, ((WHOLE, self.whole), (REGION, self.region))
         return np.union1d(*each(lambda pair: nearest(snapshot, snapshot.index, *pair, depth, where, self.exact), asked))
 
     def score(self, pool: Pool, prior: np.ndarray | float = 0.0, expansion: float = 1.0) -> Evidence:
-        """Standard scores of the global and the best region's cosine, added to `prior`.
+        """Standard scores of the global cosine and of the parts' likeness, added to `prior`.
 
-        Then the best frames' matching regions are averaged into a second query, which counts `expansion` times. It
-        shows the object as the collection does, among clutter, and so finds what the clean example misses.
+        Then the best frames' views of the object are averaged into a second query, which counts `expansion` times. It
+        shows the object as the collection does, and so finds what the one example misses.
         """
         whole = similarities(pool, WHOLE, self.whole[None])[0][:, 0]
-        cosines, which = similarities(pool, REGION, self.regions)
-        scores = prior + pool.standard(whole, WHOLE_SPREAD) + pool.standard(cosines[:, 1:].max(axis=1), REGION_SPREAD)
+        likeness, views, boxes = self.parts.compare(pool.fetch(PARTS), len(pool))
+        scores = prior + pool.standard(whole, WHOLE_SPREAD) + pool.standard(likeness, PART_SPREAD)
         top = np.argsort(-scores[: pool.listed], kind="stable")[:EXPANDERS]
-        if expansion and scores[top[0]] > 0:
-            shown = stored_vectors(pool, REGION, top)[np.arange(len(top)), which[top, 0]]
-            expanded = unit(scores[top].clip(0) ** EXPANDER_POWER @ shown)
-            scores = scores + expansion * pool.standard(
-                similarities(pool, REGION, expanded[None])[0][:, 0], REGION_SPREAD
-            )
-        return Evidence(scores, np.zeros(len(pool), bool), REGIONS[which[:, 0]])
+        expanded = unit(scores[top].clip(0) ** EXPANDER_POWER @ views[top]).astype(np.float32)
+        scores += expansion * pool.standard(views @ expanded, VIEW_SPREAD)
+        return Evidence(scores, np.zeros(len(pool), bool), boxes)

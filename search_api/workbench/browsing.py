@@ -50,7 +50,7 @@ def describe(table: FrameTable, file: File, content: Content) -> IndexedFile:
 
 @lru_cache(maxsize=1)
 def _ordered(table: FrameTable) -> list[tuple[str, str, File, Content]]:
-    named = [(table.sources[f.source].name, readable(f.path).casefold(), f, content) for f, content in table.entries]
+    named = [(table.sources[f.source].name, readable(f.path).casefold(), f, content) for f, content in table.entries()]
     return sorted(named, key=lambda entry: entry[:2])
 
 

@@ -54,11 +54,11 @@ def thumbnail(frame: str) -> str:
 
 def _nearest_rows(table: FrameTable, frame: str) -> list[int]:
     """For each copy of a frame's file, the row of the frame, or else of the nearest keyframe in its shot."""
-    if not (parts := FRAME_ID.fullmatch(frame)) or not (copies := table.by_content.get(parts[1])):
+    if not (parts := FRAME_ID.fullmatch(frame)) or not (copies := table.copies(parts[1])):
         return []
     time, rows = int(parts[2]) / 1000, []
     for number in copies:
-        content = table.entries[number][1]
+        content = table.entry(number)[1]
         after = bisect_left(content.times, time)
         near = [
             (content.fps is not None and content.shot(kept) != content.shot(time), abs(kept - time), ordinal)

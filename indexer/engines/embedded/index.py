@@ -3,21 +3,21 @@
 import shutil
 import uuid
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
-from indexer.engines.base import Blobs, Document, Filter, IndexLost, Ranking, Schema, best
-from indexer.engines.embedded.segment import Segment, is_intact, write_segment
-from indexer.engines.products import best_products
+from indexer.engines.base import Blobs, Document, Filter, IndexLost, Ranking, Schema
+from indexer.engines.embedded.reader import Reader
+from indexer.engines.embedded.segment import Segment, write_segment
 from indexer.errors import ResightError
 from indexer.parallel import each
-from indexer.store.files import read_json, write_json
+from indexer.store.files import content_id, read_json, write_json
 
-SEGMENT_SIZE = 8192  # documents; bounds the memory of writing one and the cost of a merge
+SEGMENT_SIZE = 16384  # documents; bounds the memory of writing one and the cost of a merge
 MERGE_AT = 8  # small segments that may pile up before the smallest are merged
-REFINED = 6  # frames whose products are computed, for each that a vector query asks for
 LIST = "segments.json"
 
 
@@ -40,7 +40,8 @@ class Folder:
 
     def is_intact(self, name: str) -> bool:
         try:
-            return all(is_intact(self.folder / name / segment) for segment in read_json(self.folder / name / LIST))
+            listed = read_json(self.folder / name / LIST)
+            return all(each(lambda own: content_id(self.folder / name / own) == listed[own]["checksum"], listed))
         except (FileNotFoundError, ResightError):
             return False
 
@@ -49,11 +50,10 @@ class SegmentedIndex:
     def __init__(self, folder: Path, schema: Schema) -> None:
         self.folder, self.schema = folder, schema
         try:
-            self.segments = [
-                Segment(folder / name, schema, deleted) for name, deleted in read_json(folder / LIST).items()
-            ]
-        except (FileNotFoundError, EOFError, ValueError, ResightError) as error:
+            self.segments = [Segment(folder / name, schema, **own) for name, own in read_json(folder / LIST).items()]
+        except (FileNotFoundError, KeyError, TypeError, ValueError, ResightError) as error:
             raise IndexLost(str(folder)) from error
+        self.reader = Reader(self.segments)
 
     def put(self, documents: Iterable[Document]) -> None:
         stream = iter(documents)
@@ -70,54 +70,40 @@ class SegmentedIndex:
         return sum(map(len, self.segments))
 
     def keys(self) -> np.ndarray:
-        return np.concatenate([np.zeros(0, np.int64), *(segment.keys[segment.live] for segment in self.segments)])
+        return self.reader.keys[self.reader.by_key]
 
     def top_by_tokens(self, field: str, ids: np.ndarray, weights: np.ndarray, count: int, where: Filter) -> Ranking:
-        found = []
-        for segment in self.segments:
-            scores = segment.token_scores(field, ids, weights)
-            rows = np.flatnonzero(segment.allowed(where) & (scores > 0))
-            found.append((segment.keys[rows], scores[rows]))
-        return _best_of(found, count)
+        return self.reader.top_by_tokens(field, ids, weights, count, where)
 
     def top_by_vector(self, field: str, vector: np.ndarray, count: int, where: Filter) -> Ranking:
-        """Where there are many frames, the signs of their vectors choose those whose products are computed."""
-        chosen, refined = (
-            [np.flatnonzero(segment.allowed(where)) for segment in self.segments],
-            max(REFINED * count, 2000),
-        )
-        if sum(map(len, chosen)) > refined:
-            pairs = list(zip(self.segments, chosen, strict=True))
-            distances = each(lambda pair: pair[0].sign_distances(field, vector, pair[1]), pairs)
-            limit = np.partition(np.concatenate(distances), refined)[refined]
-            chosen = [rows[own <= limit] for rows, own in zip(chosen, distances, strict=True)]
-        found = []
-        for segment, rows in zip(self.segments, chosen, strict=True):
-            found.append((segment.keys[rows], best_products(segment.blobs(field, rows, rows), vector[None])[0][:, 0]))
-        return _best_of(found, count)
+        return self.reader.top_by_vector(field, vector, count, where)
 
     def fetch(self, field: str, keys: np.ndarray) -> list[Blobs]:
-        return [segment.blobs(field, *segment.find(keys)) for segment in self.segments]
+        return self.reader.fetch(field, keys)
 
     def _add(self, documents: Iterable[Document]) -> None:
-        folder = self.folder / uuid.uuid4().hex[:12]
-        write_segment(folder, self.schema, documents)
-        segment = Segment(folder, self.schema)
+        path = self.folder / f"{uuid.uuid4().hex[:12]}.segment"
+        segment = Segment(path, self.schema, write_segment(path, self.schema, documents))
         self._forget(segment.keys)
         self.segments.append(segment)
         self._commit()
 
     def _forget(self, keys: np.ndarray) -> None:
-        for segment in self.segments:
-            segment.live[segment.find(keys)[1]] = False
+        for segment, _, rows in self.reader.find(keys):
+            segment.live[rows] = False
 
     def _commit(self) -> None:
         self.segments = [segment for segment in self.segments if len(segment)]
-        listed = {segment.name: np.flatnonzero(~segment.live).tolist() for segment in self.segments}
+        self.reader = Reader(self.segments)
+        listed = {
+            segment.name: {"checksum": segment.checksum, "deleted": np.flatnonzero(~segment.live).tolist()}
+            for segment in self.segments
+        }
         write_json(self.folder / LIST, listed)
-        for path in self.folder.glob("*/"):
+        for path in self.folder.glob("*.segment"):
             if path.name not in listed:
-                shutil.rmtree(path, ignore_errors=True)
+                with suppress(OSError):
+                    path.unlink()
 
     def _merge(self) -> None:
         """Rewrite segments that are mostly deleted, and join small ones of similar size."""
@@ -130,8 +116,3 @@ class SegmentedIndex:
                 if len(segment) <= (total := sum(map(len, chosen))) and total + len(segment) <= SEGMENT_SIZE:
                     chosen.append(segment)
             self._add(chain.from_iterable(segment.documents() for segment in chosen))
-
-
-def _best_of(found: list[tuple[np.ndarray, np.ndarray]], count: int) -> Ranking:
-    keys, scores = zip((np.zeros(0, np.int64), np.zeros(0, np.float32)), *found, strict=True)
-    return best(np.concatenate(keys), np.concatenate(scores), count)

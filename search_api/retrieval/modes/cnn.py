@@ -33,7 +33,8 @@ class Cnn(Mode):
     def query(self, snapshot: Snapshot, example: Example, threads: int) -> Query:
         if variant := self._variant(snapshot):
             return variant.query(example, self.scene, self.shortlist, self.knn == "exact", threads)
-        return NetworkQuery.of(snapshot, embed(crop(example).pixels, SCALES, threads), self.knn == "exact")
+        cut = crop(example)
+        return NetworkQuery.of(snapshot, cut, embed(cut.pixels, SCALES, threads), self.knn == "exact")
 
     def _variant(self, snapshot: Snapshot) -> Variant | None:
         if not self.vectors and self.network == "dinov2":

@@ -7,10 +7,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, model_validator
 
-from indexer.engines.base import Blobs, Filter, Index
+from indexer.engines.base import Blobs, Filter, Index, in_shares
 from indexer.features.sift import Keypoints
 from indexer.kernels import kernel
-from indexer.parallel import each, slices
+from indexer.parallel import each
 from indexer.pipeline.publish import SAMPLE
 from indexer.progress import Progress
 from indexer.store.files import read_arrays, write_arrays
@@ -49,14 +49,12 @@ class EbowQuery(Query):
         scores = np.zeros(len(pool))
 
         def run(blobs: Blobs) -> None:
-            spans = (offsets // ebow.RECORD.itemsize for offsets in (blobs.starts, blobs.ends))
-            scores[blobs.places] = classic_scores(
-                self.records, self.weights, self.polar, blobs.data.view(ebow.RECORD), *spans
-            )
+            size = ebow.RECORD.itemsize
+            records = np.frombuffer(blobs.data, ebow.RECORD, len(blobs.data) // size)
+            spans = blobs.starts // size, blobs.ends // size
+            scores[blobs.places] = classic_scores(self.records, self.weights, self.polar, records, *spans)
 
-        each(
-            run, [blobs.part(part) for blobs in pool.fetch(WORDS, self.index) for part in slices(len(blobs.places), 32)]
-        )
+        in_shares(run, pool.fetch(WORDS, self.index), 32)
         return Evidence.of_scores(scores)
 
 

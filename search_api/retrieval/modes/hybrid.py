@@ -14,13 +14,14 @@ from search_api.retrieval.mode import Evidence, Mode, Query, Seen
 from search_api.retrieval.network import SCALES, NetworkQuery, embed
 from search_api.retrieval.snapshot import Pool, Snapshot
 
-LOCAL_WEIGHT = 5.0  # of `above_chance`, beside one for each of the two standardised cosines
-EXPANSION = 1.5  # more than `cnn`'s: with geometry among them, the best frames are more often right
+LOCAL_WEIGHT = 7.0  # of `above_chance`, beside one for each of the two standard scores
+EXPANSION = 2.0  # more than `cnn`'s: with geometry among them, the best frames are more often right
 
 
 @dataclass(frozen=True)
 class HybridQuery(Query):
     local: LocalQuery
+    distant: LocalQuery  # the object at half the size, whose keypoints are more like those of a small appearance
     network: NetworkQuery
 
     def candidates(self, depth: int, where: Filter) -> np.ndarray:
@@ -36,19 +37,21 @@ class HybridQuery(Query):
         return self.network.seen()
 
     def score(self, pool: Pool) -> Evidence:
-        local = self.local.score(pool)
-        fused = self.network.score(pool, LOCAL_WEIGHT * above_chance(pool, local.scores), EXPANSION)
-        return Evidence(fused.scores, local.verified, np.where(np.isnan(local.boxes), fused.boxes, local.boxes))
+        local, distant = each(lambda query: query.score(pool), (self.local, self.distant))
+        fused = self.network.score(pool, LOCAL_WEIGHT * above_chance(pool, local.scores + distant.scores), EXPANSION)
+        boxes = np.where(np.isnan(distant.boxes), fused.boxes, distant.boxes)
+        return Evidence(fused.scores, local.verified, np.where(np.isnan(local.boxes), boxes, local.boxes))
 
 
 class Hybrid(Mode):
     def query(self, snapshot: Snapshot, example: Example, threads: int) -> Query:
-        """The large pass of the network takes about as long as SIFT and the small pass together."""
+        """The large pass of the network takes about as long as all the rest together."""
         cut = crop(example)
         tasks: list[Callable[[], Any]] = [
-            lambda: embed(cut.pixels, SCALES[:1], max(1, threads - 2)),
+            lambda: embed(cut.pixels, SCALES[:1], max(1, threads - 3)),
+            lambda: LocalQuery.of(snapshot, cut.halved().keypoints(), budget=0),
             lambda: embed(cut.pixels, SCALES[1:], 1),
             lambda: LocalQuery.of(snapshot, cut.keypoints()),
         ]
-        large, small, local = each(lambda task: task(), tasks)
-        return HybridQuery(local, NetworkQuery.of(snapshot, large + small))
+        large, distant, small, local = each(lambda task: task(), tasks)
+        return HybridQuery(local, distant, NetworkQuery.of(snapshot, cut, large + small))

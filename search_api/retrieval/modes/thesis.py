@@ -155,8 +155,8 @@ class ThesisQuery(Query):
             )
         evidence = Evidence.of_scores(scores)
         for blobs in pool.fetch(BOXES, self.asked[LOCAL][0]) if LOCAL in found else ():
-            boxes = blobs.data.view("<f4").reshape(-1, 4)
-            evidence.boxes[blobs.places] = boxes[blobs.starts // boxes.strides[0] + found[LOCAL][1][blobs.places, -1]]
+            boxes = blobs.stacked("<f4").reshape(-1, CANDIDATES, 4)
+            evidence.boxes[blobs.places] = boxes[np.arange(len(boxes)), found[LOCAL][1][blobs.places, -1]]
         return evidence
 
     def _vectors(self, field: str) -> np.ndarray:

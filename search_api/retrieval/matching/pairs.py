@@ -1,0 +1,163 @@
+"""Signatures pair a query's keypoints with those of a payload."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from indexer.features.sift import MAX_KEYPOINTS
+from indexer.kernels import LANES, bare_kernel, kernel, near_lanes, popcount, prefetch
+from indexer.vocabulary.payload import ANGLE_STEPS, PROTOTYPE_BITS, RADIUS_STEPS, SCALE_STEPS, TOKEN_BITS
+
+MAX_HAMMING, HAMMING_WIDTH = 46, 24.0  # of 128 bits: where pairs end, and how fast their weight falls before that
+MAX_PAIRS = 16384  # in one frame; a grid or brick wall that gives more is paired again, more strictly
+PROTOTYPE_MASK = (1 << PROTOTYPE_BITS) - 1
+
+HAMMING_WEIGHTS = np.exp(-((np.arange(129) / HAMMING_WIDTH) ** 2)).astype(np.float32)
+TURNS = (np.arange(4096) + 0.5) * (2 * np.pi / 4096)  # a polar angle's top 12 bits place a keypoint within half a pixel
+BEARINGS = np.column_stack([np.cos(TURNS), np.sin(TURNS)]).astype(np.float32)
+ANGLES = np.arange(ANGLE_STEPS) * (2 * np.pi / ANGLE_STEPS)
+ROTATIONS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)]).astype(np.float32)
+
+
+class Probes(NamedTuple):
+    """A query's keypoints, each filed under its few nearest prototypes.
+
+    They lie in blocks of LANES. Block p holds the first of prototype p, and any more are in `further[p]:further[p+1]`.
+    Every number that a payload could hold has a block, so that damage on disk cannot crash the server.
+    """
+
+    signatures: np.ndarray  # (blocks, 2, LANES) uint64
+    used: np.ndarray  # (blocks,) uint16: a bit for each lane that holds a probe, and one more if there are further
+    owners: np.ndarray  # (blocks, LANES) int32: the keypoint of each probe
+    further: np.ndarray  # (prototypes + 1,) uint32
+    rarity: np.ndarray  # (prototypes,) float32
+    positions: np.ndarray  # (n, 2) float32 pixels
+    steps: np.ndarray  # (n, 2) int32: scale and orientation, in payload steps
+    width: float  # of the object, in those pixels
+    height: float
+
+    @classmethod
+    def of(cls, prototypes: np.ndarray, signatures: np.ndarray, rarity: np.ndarray, *geometry: Any) -> "Probes":
+        """From each keypoint's (n, m) prototypes and (n, m, 2) signatures. `geometry` is the last four fields."""
+        positions, steps, width, height = geometry
+        blocks = _file(prototypes.astype(np.int32), np.ascontiguousarray(signatures), PROTOTYPE_MASK + 1)
+        placed = np.ascontiguousarray(positions, np.float32), np.ascontiguousarray(steps, np.int32)
+        return cls(*blocks, rarity, *placed, float(width), float(height))
+
+
+class Pairs(NamedTuple):
+    """Working space for one frame's pairs."""
+
+    query: np.ndarray  # uint32 keypoint numbers
+    frame: np.ndarray
+    marks: np.ndarray  # uint32, for any list that a step needs
+    weight: np.ndarray  # float32
+    x: np.ndarray  # pixels in the query
+    y: np.ndarray
+    u: np.ndarray  # and in the frame
+    v: np.ndarray
+    zoom: np.ndarray  # doublings from the query's keypoint to the frame's
+    cos: np.ndarray  # of the rotation between them
+    sin: np.ndarray
+    chosen: np.ndarray  # the weight of a pair that fits the transform in hand, else 0
+    at_query: np.ndarray  # float32, one for each keypoint; all 0 between uses
+    at_frame: np.ndarray
+    found: np.ndarray  # uint64: a record, a block and its lanes that are near, in 24, 24 and 8 bits
+
+
+def workspace() -> Pairs:
+    room = MAX_PAIRS + MAX_KEYPOINTS
+    numbers, values = np.empty((3, room), np.uint32), np.empty((9, room), np.float32)
+    return Pairs(*numbers, *values, *np.zeros((2, MAX_KEYPOINTS + 1), np.float32), np.empty(room, np.uint64))
+
+
+@kernel
+def _file(prototypes: np.ndarray, signatures: np.ndarray, count: int) -> Any:
+    sizes = np.bincount(prototypes.ravel(), minlength=count)
+    further = np.full(count + 1, count, np.uint32)
+    for prototype in range(count):
+        further[prototype + 1] = further[prototype] + max(0, sizes[prototype] - 1) // LANES
+    blocks = int(further[-1])
+    memory = np.zeros(2 * LANES * blocks + LANES, np.uint64)
+    skip = -(np.int64(memory.ctypes.data) // 8) % LANES  # a block starts a cache line
+    filed = memory[skip : skip + 2 * LANES * blocks].reshape(blocks, 2, LANES)
+    used, owners = np.zeros(blocks, np.uint16), np.zeros((blocks, LANES), np.int32)
+    sizes[:] = 0
+    for keypoint in range(len(prototypes)):
+        for choice in range(prototypes.shape[1]):
+            prototype = prototypes[keypoint, choice]
+            later, lane = divmod(sizes[prototype], LANES)
+            block = further[prototype] + later - 1 if later else prototype
+            filed[block, 0, lane], filed[block, 1, lane] = signatures[keypoint, choice]
+            owners[block, lane] = keypoint
+            used[block] |= 1 << lane
+            used[prototype] |= (later > 0) << LANES
+            sizes[prototype] += 1
+    return filed, used, owners, further
+
+
+@bare_kernel
+def pair_up(probes: Probes, payload: np.ndarray, pairs: Pairs, limit: int, ahead: int) -> int:
+    """Fill `pairs` from a (records, 3) uint64 payload, and return how many there are. Meanwhile the next payload, which
+    lies `ahead` bytes on, is brought into the cache."""
+    while True:
+        found = _near(probes, payload, pairs.found, limit, ahead)
+        count = 0
+        for entry in pairs.found[:found]:
+            count += popcount(entry & np.uint64(0xFF))
+        if count < MAX_PAIRS or limit <= 0:
+            break
+        limit = max(0, limit - 8)
+    query, frame, weight, at_query, at_frame = pairs.query, pairs.frame, pairs.weight, pairs.at_query, pairs.at_frame
+    width, height = np.float32(payload[0, 0]), np.float32(payload[0, 1])
+    pair, one = np.uint64(0), np.uint64(1)  # unsigned indices spare numba's test for negative ones
+    for entry in pairs.found[:found]:
+        record, block = entry >> np.uint64(32), (entry >> np.uint64(8)) & np.uint64(0xFFFFFF)
+        lanes, word = entry & np.uint64(0xFF), np.int64(payload[record, 2])
+        radius = np.float32((word >> TOKEN_BITS) & (RADIUS_STEPS - 1)) / np.float32(RADIUS_STEPS)
+        bearing = (word >> 36) & 0xFFF
+        while lanes and pair < MAX_PAIRS:
+            lane = np.uint64(popcount(~lanes & (lanes - one)))
+            distance = popcount(payload[record, 0] ^ probes.signatures[block, 0, lane])
+            distance += popcount(payload[record, 1] ^ probes.signatures[block, 1, lane])
+            keypoint = np.uint64(probes.owners[block, lane])
+            query[pair], frame[pair] = keypoint, record
+            weight[pair] = own = HAMMING_WEIGHTS[distance] * probes.rarity[word & PROTOTYPE_MASK]
+            at_query[keypoint] += own
+            at_frame[record] += own
+            pairs.u[pair] = (np.float32(0.5) + radius * BEARINGS[bearing, 0]) * width
+            pairs.v[pair] = (np.float32(0.5) + radius * BEARINGS[bearing, 1]) * height
+            pairs.x[pair], pairs.y[pair] = probes.positions[keypoint, 0], probes.positions[keypoint, 1]
+            pairs.zoom[pair] = np.float32(((word >> 48) & 0xFF) - probes.steps[keypoint, 0]) / np.float32(SCALE_STEPS)
+            turn = ((word >> 56) - probes.steps[keypoint, 1]) & (ANGLE_STEPS - 1)
+            pairs.cos[pair], pairs.sin[pair] = ROTATIONS[turn, 0], ROTATIONS[turn, 1]
+            lanes, pair = lanes & (lanes - one), pair + one
+    count = np.int64(pair)
+    for each in range(count):  # a burst, one keypoint pairing with many, shares its weight
+        weight[each] *= weight[each] / math.sqrt(at_query[query[each]] * at_frame[frame[each]])
+    for each in range(count):
+        at_query[query[each]] = at_frame[frame[each]] = 0
+    return count
+
+
+@bare_kernel
+def _near(probes: Probes, payload: np.ndarray, found: np.ndarray, limit: int, ahead: int) -> Any:
+    """The hot loop. An entry is always written, and kept only if `count` moves on: a branch there would be a guess."""
+    signatures, used, further = probes.signatures, probes.used, probes.further
+    count, one, all_lanes = np.uint64(0), np.uint64(1), np.uint64(0xFF)
+    for record in range(one, np.uint64(len(payload))):
+        prefetch(payload, 24 * np.int64(record) + ahead)
+        low, high, prototype = payload[record, 0], payload[record, 1], payload[record, 2] & np.uint64(PROTOTYPE_MASK)
+        held = used[prototype]
+        lanes = near_lanes(signatures, prototype, low, high, limit) & held
+        found[count] = record << np.uint64(32) | prototype << np.uint64(8) | lanes
+        count += np.uint64(lanes != 0)
+        if held > all_lanes:
+            for block in range(np.uint64(further[prototype]), np.uint64(further[prototype + one])):
+                if count >= MAX_PAIRS:
+                    return np.int64(count)
+                lanes = near_lanes(signatures, block, low, high, limit) & used[block]
+                found[count] = record << np.uint64(32) | block << np.uint64(8) | lanes
+                count += np.uint64(lanes != 0)
+    return np.int64(count)

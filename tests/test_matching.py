@@ -1,0 +1,158 @@
+"""The kernels that rescore payloads and parts, against plain NumPy."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from indexer.engines.base import Blobs
+from indexer.features.parts import Parts
+from indexer.features.sift import Keypoints, detect, root_sift
+from indexer.features.vectors import unit
+from indexer.vocabulary import nibbles, payload
+from indexer.vocabulary.generation import PAYLOAD, fit_lexicon
+from indexer.vocabulary.whitening import BYTE_SCALE, Whitening, evened
+from search_api.retrieval import local, matching, parts
+from search_api.retrieval.matching import geometry, pairs
+from tests.helpers import photo, turned_crop
+
+seeds = st.integers(0, 2**32 - 1)
+
+
+@pytest.fixture(scope="module")
+def frames():
+    return [detect(photo(name)) for name in ("astronaut", "coffee", "brick", "motorcycle_left", "motorcycle_right")]
+
+
+@pytest.fixture(scope="module")
+def lexicon(frames):
+    return fit_lexicon(frames)
+
+
+def match(lexicon, keypoints, blobs, effort=matching.FULL):
+    return matching.match([local.quantise(lexicon, keypoints)[1]], [Blobs.of(blobs)], len(blobs), effort)[0]
+
+
+def plain_match(lexicon, keypoints, blob, effort):
+    """All pairs' weight, the best proposal's, and the refitted map with its inliers' weight and number."""
+    records = np.frombuffer(blob, payload.RECORD)
+    size, records = records[0]["signature"].astype(float), records[1:]
+    roots, diagonal = root_sift(keypoints.descriptors), np.hypot(keypoints.width, keypoints.height)
+    tried = lexicon.vocabulary.nearest(roots, local.PROBES)
+    prototypes, signatures = tried.ravel(), lexicon.vocabulary.signatures(roots, tried).reshape(-1, 2)
+    frame, probe = np.nonzero(payload.unpack(records)[0][:, None] == prototypes)
+    hamming = np.bitwise_count(records["signature"][frame] ^ signatures[probe]).sum(axis=1)
+    frame, probe, hamming = (values[hamming <= effort.hamming] for values in (frame, probe, hamming))
+    query, records = probe // tried.shape[1], records[frame]
+    weight = np.exp(-((hamming / pairs.HAMMING_WIDTH) ** 2)) * lexicon.rarity[prototypes[probe]]
+    weight = weight**2 / np.sqrt(np.bincount(query, weight)[query] * np.bincount(frame, weight)[frame])
+    polar = (
+        (records["packed"] >> payload.TOKEN_BITS)
+        / payload.RADIUS_STEPS
+        * np.exp(2j * np.pi * (records["theta"] // 16 + 0.5) / 4096)
+    )
+    source = keypoints.geometry[query, :2] @ [1, 1j]
+    target = (polar.real + 0.5) * size[0] + 1j * (polar.imag + 0.5) * size[1]
+    zoom = (records["scale"].astype(int) - payload.scale_steps(keypoints)[query]) / payload.SCALE_STEPS
+    turn = (records["angle"] - payload.turn_steps(keypoints.geometry[query, 3], 256)) * 2 * np.pi / 256
+    similarity = 2**zoom * np.exp(1j * turn)
+
+    def alike(k):
+        return (abs(zoom - zoom[k]) <= geometry.MAX_ZOOM) & (np.cos(turn - turn[k]) >= geometry.MIN_COSINE)
+
+    def agreeing(k):
+        moved = similarity[k] * (source - source[k])
+        allowed = np.hypot(geometry.REACH * abs(moved), geometry.SLACK * diagonal * abs(similarity[k]))
+        return alike(k) & (abs(target - target[k] - moved) <= allowed)
+
+    def one_to_one(chosen):
+        return min(
+            sum(weight[chosen & (side == point)].max() for point in set(side[chosen])) for side in (query, frame)
+        )
+
+    winner = max(np.argsort(-weight)[: effort.proposals], key=lambda k: round(one_to_one(agreeing(k)), 4))
+    chosen, prior, s = agreeing(winner), geometry.MIN_SPREAD * diagonal, similarity[winner]
+    best = one_to_one(chosen)
+    points, goals = (
+        np.column_stack([source.real, source.imag, np.ones(len(source))]),
+        np.column_stack([target.real, target.imag]),
+    )
+    if chosen.sum() < geometry.MIN_TO_REFIT or not effort.refits:
+        return weight.sum(), best, 0, 0, np.zeros((2, 3))
+    for tolerance in geometry.REFITS:
+        roots = np.sqrt(weight[chosen] / weight[chosen].sum())[:, None]
+        known = np.vstack([roots * goals[chosen], prior * np.array([[s.real, s.imag], [-s.imag, s.real]])])
+        affine = np.linalg.lstsq(np.vstack([roots * points[chosen], prior * np.eye(2, 3)]), known)[0].T
+        allowed = np.linalg.det(affine[:, :2]) * (tolerance * diagonal) ** 2
+        chosen = alike(winner) & (((points @ affine.T - goals) ** 2).sum(axis=1) <= allowed)
+    return (
+        weight.sum(),
+        best,
+        one_to_one(chosen),
+        min(len(set(query[chosen])), len(set(frame[chosen]))),
+        affine / size[:, None],
+    )
+
+
+@pytest.mark.parametrize(
+    "query", [turned_crop(photo("astronaut"), (100, 20, 240, 240)), photo("motorcycle_left")[50:, 90:]]
+)
+@pytest.mark.parametrize("effort", [matching.FULL, matching.SCREENING])
+def test_matching(lexicon, frames, query, effort):
+    keypoints, blobs = detect(np.ascontiguousarray(query)), [lexicon.fields(frame)[PAYLOAD] for frame in frames]
+    results = match(lexicon, keypoints, blobs, effort)
+    assert results[:, matching.AGREEING_WEIGHT].max() > 5
+    for blob, result in zip(blobs, results, strict=True):
+        *expected, affine = plain_match(lexicon, keypoints, blob, effort)
+        np.testing.assert_allclose(result[: matching.KEYPOINTS], expected, rtol=2e-3, atol=1e-4)
+        np.testing.assert_allclose(result[matching.AFFINE :], affine.ravel(), rtol=1e-2, atol=1e-4)
+
+
+def test_a_wall_of_equal_keypoints_does_not_overflow(lexicon, frames):
+    wall = Keypoints(np.resize(frames[0].geometry, (2000, 4)), np.repeat(frames[0].descriptors[:1], 2000, 0), 400, 400)
+    wall.descriptors[::2] = frames[0].descriptors[1]
+    result = match(lexicon, wall, [lexicon.fields(wall)[PAYLOAD]])
+    assert np.isfinite(result).all() and result[0, matching.ALL_WEIGHT] > 0
+
+
+@given(seeds)
+def test_a_damaged_payload_is_harmless(lexicon, frames, seed):
+    result = match(lexicon, frames[0], [np.random.default_rng(seed).bytes(24 * 300)])
+    assert result[0, matching.INLIERS] < 6
+
+
+WHITENING = evened(Whitening(np.zeros(384, "f4"), np.eye(384, dtype="f4")))
+
+
+@given(seeds, st.integers(1, 7), st.integers(1, 7), st.integers(1, 30))
+def test_parts_find_their_like(seed, rows, columns, count):
+    random = np.random.default_rng(seed)
+    patches = random.standard_normal((rows, columns, 384), np.float32)
+    theirs = Parts.of(patches, count)
+    query = parts.PartQuery.of(patches[:3, :2] + random.standard_normal(384, np.float32) / 2, None, WHITENING)
+    (_, score), (_, view), (_, box) = query.compare([Blobs.of([nibbles.pack(theirs, WHITENING)], [1])], 2)
+
+    kept = unit(2 * np.floor(WHITENING(theirs.vectors) / nibbles.WIDTH + 8).clip(0, 15) - 15)
+    cosines = (query.vectors / BYTE_SCALE @ kept.T).clip(0)
+    weights = query.shares * cosines.max(axis=1) ** parts.POWER
+    assert score == pytest.approx(weights.sum(), rel=1e-3)
+    np.testing.assert_allclose(view, unit(weights @ kept[cosines.argmax(axis=1)]), atol=1e-3)
+    heat = (cosines.max(axis=0) - parts.EDGE * cosines.max())[theirs.labels]
+    left, top, width, height = (box * ((columns, rows) * 2)).round().astype(int)
+    sums = [
+        heat[slice(*down), slice(*across)].sum()
+        for down in combinations(range(rows + 1), 2)
+        for across in combinations(range(columns + 1), 2)
+    ]
+    assert heat[top : top + height, left : left + width].sum() == pytest.approx(max(sums), abs=1e-3)
+
+
+@given(seeds)
+def test_damaged_parts_are_harmless(seed):
+    random = np.random.default_rng(seed)
+    patches = random.standard_normal((4, 4, 384), np.float32)
+    whole = nibbles.pack(Parts.of(patches), WHITENING)
+    blobs = [random.bytes(len(whole)), whole[:6] + random.bytes(len(whole) - 6), whole[:100]]
+    assert parts.PartQuery.of(patches, None, WHITENING).compare([Blobs.of(blobs)], 3).scores.max() < 0.1
