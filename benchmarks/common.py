@@ -7,8 +7,10 @@ import argparse
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from search_api.evaluation.runs import Run
 from search_api.evaluation.tables import read_text
 
 SETS = ("landmarks", "logos", "scenes")
+COMMAND = (sys.executable, "-m", "cli")
 
 
 def options(description: str | None, sets: Sequence[str] = SETS) -> argparse.ArgumentParser:
@@ -29,7 +32,7 @@ def options(description: str | None, sets: Sequence[str] = SETS) -> argparse.Arg
 
 
 def resight(*arguments: object, allowed: Sequence[int] = (0,)) -> str:
-    done = subprocess.run([sys.executable, "-m", "cli", *map(str, arguments)], capture_output=True, text=True)
+    done = subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True)
     if done.returncode not in allowed:
         sys.exit(done.stderr)
     return done.stdout
@@ -57,6 +60,27 @@ def timed(job: Callable[..., object], *arguments: Any) -> float:
     started = time.perf_counter()
     job(*arguments)
     return time.perf_counter() - started
+
+
+def memory(pid: int) -> int:
+    """Bytes that no file backs, and so cannot be paged out, of a process and its children. Linux only."""
+    with suppress(OSError, IndexError):
+        own = int(Path(f"/proc/{pid}/status").read_text().split("RssAnon:")[1].split()[0]) * 1024
+        children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children"))
+        return own + sum(memory(int(child)) for child in children.split())
+    return 0
+
+
+def watched(command: Sequence[object]) -> tuple[float, int]:
+    """A whole process's seconds, and the peak of its `memory`."""
+    started, peak = time.perf_counter(), 0
+    with tempfile.TemporaryFile() as log, subprocess.Popen(list(map(str, command)), stdout=log, stderr=log) as run:
+        while run.poll() is None:
+            peak = max(peak, memory(run.pid))
+            time.sleep(0.04)
+        if run.returncode:
+            sys.exit(log.seek(0) or log.read().decode())
+    return time.perf_counter() - started, peak
 
 
 def in_turns(jobs: dict[str, Callable[[Any], object]], inputs: Sequence[Any]) -> dict[str, list[float]]:

@@ -3,20 +3,17 @@
     python -m benchmarks.extraction DATA [--sets landmarks videos] [--count 150]
 
 "Alone" is those three steps on all cores, with nothing stored. For video it decodes every frame, as finding cuts needs,
-and extracts the frames that Resight keeps. Both sides start with the network loaded. Memory is the peak proportional
-set size of a whole `resight index` and its decoders, building the index included. Linux only.
+and extracts the frames that Resight keeps. Both sides start with the network loaded. Memory is the peak that cannot be
+paged out, of a whole `resight index` and its decoders, building the index included. Linux only.
 """
 
-import subprocess
-import sys
 import tempfile
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import options, print_markdown, source, timed
+from benchmarks.common import COMMAND, options, print_markdown, source, timed, watched
 from indexer.features import sift
 from indexer.features.dinov2 import network, on_grid
 from indexer.features.vectors import PATCHES
@@ -47,30 +44,12 @@ def alone(files: list[File]) -> None:
     each(extract, [pixels for frames in each(decode, files) for pixels in frames])
 
 
-def memory(pid: int) -> int:
-    """Bytes, of a process and its children."""
-    with suppress(OSError, IndexError):
-        own = int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0]) * 1024
-        children = [
-            child for task in Path(f"/proc/{pid}/task").iterdir() for child in (task / "children").read_text().split()
-        ]
-        return own + sum(memory(int(child)) for child in children)
-    return 0
-
-
 def whole_command(paths: list[Path]) -> tuple[float, int]:
     with tempfile.TemporaryDirectory() as folder:
         (links := Path(folder, "source")).mkdir()
         for number, path in enumerate(paths):
             (links / f"{number}{path.suffix}").symlink_to(path.resolve())
-        started, peak = time.perf_counter(), 0
-        with subprocess.Popen(
-            [sys.executable, "-m", "cli", "index", links, "-c", Path(folder, "c")], stderr=subprocess.DEVNULL
-        ) as run:
-            while run.poll() is None:
-                peak = max(peak, memory(run.pid))
-                time.sleep(0.5)
-        return time.perf_counter() - started, peak
+        return watched([*COMMAND, "index", links, "-c", Path(folder, "c")])
 
 
 def main() -> None:

@@ -17,6 +17,7 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract", "nsz", "arcp", "afn"},  # fast arithmetic that still honours infinities
     "error_model": "numpy",
 }
+_BARE: dict[str, Any] = _OPTIONS | {"_nrt": False}
 _WORDS = ir.VectorType(ir.IntType(64), LANES)
 
 
@@ -27,7 +28,7 @@ def kernel(function: F) -> F:
 
 def bare_kernel(function: F) -> F:
     """One that makes no array, and so need not count references. Threads that count those of one array stall."""
-    return cast(F, njit(**_OPTIONS, _nrt=False)(function))
+    return cast(F, njit(**_BARE)(function))
 
 
 def _instruction(typed: Callable) -> Any:

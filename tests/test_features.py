@@ -53,7 +53,7 @@ def test_a_mask_is_applied_before_the_strongest_keypoints_are_chosen():
 
 
 def test_negative_keypoints_are_those_of_the_negative():
-    ours, theirs = detect(photo("camera")).negative(), detect(255 - photo("camera"))
+    ours, theirs = detect(photo("camera")).with_negatives().select(np.s_[1::2]), detect(255 - photo("camera"))
     distances = np.abs(ours.descriptors[:, None].astype(int) - theirs.descriptors).sum(axis=2)
     turns = ours.geometry[:, 3] - theirs.geometry[distances.argmin(axis=1), 3]
     assert np.quantile(distances.min(axis=1), 0.9) < 20 and np.quantile(np.cos(turns), 0.1) > 0.999

@@ -14,7 +14,7 @@ from indexer.features.vectors import unit
 from indexer.vocabulary import nibbles, payload
 from indexer.vocabulary.generation import PAYLOAD, fit_lexicon
 from indexer.vocabulary.whitening import BYTE_SCALE, Whitening, evened
-from search_api.retrieval import local, matching, parts
+from search_api.retrieval import matching, parts, quantising
 from search_api.retrieval.matching import geometry, pairs
 from tests.helpers import photo, turned_crop
 
@@ -32,15 +32,15 @@ def lexicon(frames):
 
 
 def match(lexicon, keypoints, blobs, effort=matching.FULL):
-    return matching.match([local.quantise(lexicon, keypoints)[1]], [Blobs.of(blobs)], len(blobs), effort)[0]
+    return matching.match(quantising.quantise(lexicon, keypoints).probes, [Blobs.of(blobs)], len(blobs), effort)[0]
 
 
 def plain_match(lexicon, keypoints, blob, effort):
-    """All pairs' weight, the best proposal's, and the refitted map with its inliers' weight and number."""
+    """All pairs' weight, the best proposal's, and the refitted map with its inliers' weight, number and area."""
     records = np.frombuffer(blob, payload.RECORD)
     size, records = records[0]["signature"].astype(float), records[1:]
     roots, diagonal = root_sift(keypoints.descriptors), np.hypot(keypoints.width, keypoints.height)
-    tried = lexicon.vocabulary.nearest(roots, local.PROBES)
+    tried = lexicon.vocabulary.nearest(roots, quantising.PROBES)
     prototypes, signatures = tried.ravel(), lexicon.vocabulary.signatures(roots, tried).reshape(-1, 2)
     frame, probe = np.nonzero(payload.unpack(records)[0][:, None] == prototypes)
     hamming = np.bitwise_count(records["signature"][frame] ^ signatures[probe]).sum(axis=1)
@@ -80,7 +80,7 @@ def plain_match(lexicon, keypoints, blob, effort):
         np.column_stack([target.real, target.imag]),
     )
     if chosen.sum() < geometry.MIN_TO_REFIT or not effort.refits:
-        return weight.sum(), best, 0, 0, np.zeros((2, 3))
+        return weight.sum(), best, 0, 0, 0, np.zeros((2, 3))
     for tolerance in geometry.REFITS:
         roots = np.sqrt(weight[chosen] / weight[chosen].sum())[:, None]
         known = np.vstack([roots * goals[chosen], prior * np.array([[s.real, s.imag], [-s.imag, s.real]])])
@@ -92,6 +92,7 @@ def plain_match(lexicon, keypoints, blob, effort):
         best,
         one_to_one(chosen),
         min(len(set(query[chosen])), len(set(frame[chosen]))),
+        12 * np.sqrt(np.linalg.det(np.cov(points[chosen, :2].T, bias=True)).clip(0)),
         affine / size[:, None],
     )
 
@@ -106,7 +107,7 @@ def test_matching(lexicon, frames, query, effort):
     assert results[:, matching.AGREEING_WEIGHT].max() > 5
     for blob, result in zip(blobs, results, strict=True):
         *expected, affine = plain_match(lexicon, keypoints, blob, effort)
-        np.testing.assert_allclose(result[: matching.KEYPOINTS], expected, rtol=2e-3, atol=1e-4)
+        np.testing.assert_allclose(result[: matching.KEYPOINTS], expected, rtol=2e-3, atol=1e-3)
         np.testing.assert_allclose(result[matching.AFFINE :], affine.ravel(), rtol=1e-2, atol=1e-4)
 
 

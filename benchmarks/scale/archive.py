@@ -50,28 +50,30 @@ def real(given: argparse.Namespace) -> Path:
     return folder
 
 
-def archive(given: argparse.Namespace, size: int, engine: str = EMBEDDED) -> Path:
-    folder = given.work / (str(size) if engine == EMBEDDED else f"{size}-{content_id(engine.encode())[:8]}")
-    if folder.exists():
-        return folder
-    before = real(given) if size <= STORED else archive(given, STORED if size <= PHOTOGRAPHS else PHOTOGRAPHS)
-    before = before if engine == EMBEDDED else archive(given, size)
-    with _drafted(folder) as collection:
-        _link(before, collection.folder, "manifests", "features", "thumbnails")
-        added = _add_files(collection, originals(given, size), size)
-        if size <= STORED and engine == EMBEDDED:
-            mosaics, small = Mosaics(_donors(given)), collection.thumbnail(_donor_frames(given)[0]).read_bytes()
-            each(lambda name: frames.store(collection, name, mosaics.frame(_seed(name)), small), added)
-            publish(collection, progress=ConsoleProgress())
-        else:
-            _link(before, collection.folder, "generations", *["index"] * (engine == EMBEDDED))
-            _fill(given, collection, Collection(before), engine)
+def archive(given: argparse.Namespace, size: int) -> Path:
+    if not (folder := given.work / str(size)).exists():
+        before = real(given) if size <= STORED else archive(given, STORED if size <= PHOTOGRAPHS else PHOTOGRAPHS)
+        with _drafted(folder) as collection:
+            _link(before, collection.folder, "manifests", "features", "thumbnails")
+            added = _add_files(collection, given.work / f"synthetic-{size}", size)
+            if size <= STORED:
+                mosaics, small = Mosaics(_donors(given)), collection.thumbnail(_donor_frames(given)[0]).read_bytes()
+                each(lambda name: frames.store(collection, name, mosaics.frame(_seed(name)), small), added)
+                publish(collection, progress=ConsoleProgress())
+            else:
+                _link(before, collection.folder, "generations", "index")
+                _fill(given, collection, Collection(before), EMBEDDED)
     return folder
 
 
-def originals(given: argparse.Namespace, size: int) -> Path:
-    """The source of an archive's synthetic files. All the photographs share one."""
-    return given.work / f"synthetic-{size}"
+def on_engine(given: argparse.Namespace, embedded: Path, engine: str) -> Path:
+    """A twin of a collection, with the same generation."""
+    folder = embedded.with_name(f"{embedded.name}-{content_id(engine.encode())[:8]}")
+    if engine != EMBEDDED and not folder.exists():
+        with _drafted(folder) as collection:
+            _link(embedded, collection.folder, "manifests", "features", "thumbnails", "generations")
+            _fill(given, collection, Collection(embedded), engine)
+    return embedded if engine == EMBEDDED else folder
 
 
 @contextmanager
@@ -110,8 +112,6 @@ def _add_files(collection: Collection, root: Path, size: int) -> list[str]:
     """Up to `size` frames. Returns the new ones."""
     catalog = collection.catalog()
     lacking = size - len(FrameTable.of(catalog))
-    if lacking <= 0:
-        return []
     filmed = {}
     if size > PHOTOGRAPHS:
         times = [float(second) for second in range(PROGRAMME)]

@@ -1,94 +1,154 @@
-"""What a user waits for, by HTTP and by command, on a kept collection.
+"""What a user waits for, by HTTP and by command, as a collection grows.
 
-    python -m benchmarks.latency DATA [--sets landmarks] [--engine URL]
+    python -m benchmarks.scale.latency DATA [--sizes 10000 100000 650000] [--engine URL] [--plot FILE]
 
-Searches are medians over ten topics, each asked for the first time, with the image already uploaded. Commands are
-whole processes, the best of two.
+The first column is `landmarks` alone. All the servers are up at once and take turns. Searches are medians over topics
+of all three sets, with the image already uploaded. No job asks a server a topic that it has had before, so caches hold
+only what other topics brought in. Elasticsearch gets the sizes up to 100,000. Linux only.
 """
 
-import subprocess
-import sys
+import argparse
+import statistics
 import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from benchmarks.common import (
-    in_turns,
-    indexed,
-    milliseconds,
-    options,
-    print_markdown,
-    resight,
-    source,
-    timed,
-)
-from indexer.media.photos import read_photo
-from indexer.media.picture import jpeg, resized
+from benchmarks.common import indexed, memory, milliseconds, options, print_markdown, timed
+from benchmarks.scale.archive import PHOTOGRAPHS, archive, on_engine
+from indexer.store.collection import EMBEDDED
 from scripts.resight_server import Server, serving
 
-LOAD_MODEL = "import torch, transformers; transformers.Dinov2Model.from_pretrained('facebook/dinov2-small')"
+NINE = 9
+FILTER = {"kind": "photo", "since": "1990-01-01"}
 
 
-def over_http(server: Server, topics: Path) -> dict[str, str]:
-    table = pd.read_csv(topics).iloc[:40:4]
-    examples = [
-        {"image": server.upload((topics.parent / row.image).read_bytes()), "box": None if pd.isna(row.x) else row[3:7]}
-        for row in table.itertuples()
-    ]
-    large = server.upload(jpeg(resized(read_photo(topics.parent / table["image"].iloc[0]).pixels, (6000, 4000))))
-    hits: dict[str, list[str]] = {}
+@dataclass
+class Column:
+    engine: str
+    frames: int
+    server: Server
+    cells: dict[str, str]
+    hybrid: list[float]  # seconds
 
-    def ask(example: dict, **more: object) -> None:
-        hits[example["image"]] = [hit["frame"] for hit in server.search({"examples": [example]} | more)]
+    @property
+    def title(self) -> str:
+        return f"{self.frames:,}{'' if self.engine == EMBEDDED else ', Elasticsearch'}"
 
-    def refine(example: dict) -> None:
-        ask(example, relevant=hits[example["image"]][:12], not_relevant=hits[example["image"]][12:20])
 
-    jobs = {
-        mode: lambda example, mode=mode: ask(example, mode=mode) for mode in ("bow", "cnn", "ebow", "sift", "hybrid")
-    }
-    jobs["a round of feedback, 20 judgements"] = refine
-    jobs["1,000 hits"] = lambda example: ask(example, top=1000)
-    jobs["with a filter"] = lambda example: ask(example, filter={"kind": "photo", "since": "1990-01-01"})
-    results = {name: milliseconds(seconds) for name, seconds in in_turns(jobs, examples).items()}
-    results["a 24-megapixel example"] = milliseconds([timed(ask, {"image": large}) for _ in range(3)])
-    results["nine examples"] = milliseconds([timed(server.search, {"examples": examples[:9]})])
+def topics(given: argparse.Namespace) -> Iterator[tuple[bytes, list[float] | None]]:
+    """An image and a box from each set in turn. When a set's topics run out, they come again with a smaller box."""
+    tables = {name: pd.read_csv(given.data / name / "topics.csv").sample(frac=1, random_state=0) for name in given.sets}
+    for number in range(10**6):
+        for name, table in tables.items():
+            again, place = divmod(number, len(table))
+            row = table.iloc[place]
+            box = None if pd.isna(row.x) else [row.x, row.y, row.width * 0.9**again, row.height * 0.9**again]
+            yield (given.data / name / row.image).read_bytes(), box and [float(value) for value in box]
+
+
+def in_turn(columns: list[Column], asked: Iterator, count: int, examples: int, job: Callable) -> list[list[float]]:
+    """Each column's seconds. `job` takes a server and its examples, and returns what is to be timed."""
+    seconds: list[list[float]] = [[] for _ in columns]
+    for _ in range(count):
+        images = [next(asked) for _ in range(examples)]
+        for column, own in zip(columns, seconds, strict=True):
+            uploaded = [{"image": column.server.upload(image), "box": box} for image, box in images]
+            own.append(timed(job(column.server, uploaded)))
+    return seconds
+
+
+def search(**more: object) -> Callable:
+    return lambda server, examples: lambda: server.search({"examples": examples} | more)
+
+
+def feedback(server: Server, examples: list[dict]) -> Callable:
+    """Twenty judgements, of which the relevant are real frames, since only those have stored features."""
+    hits = server.search({"examples": examples, "top": 500})
+    relevant = [hit["frame"] for hit in hits if not hit["source"].startswith("synthetic")][:12]
+    others = [hit["frame"] for hit in hits if hit["frame"] not in relevant][:8]
+    return search(relevant=relevant, not_relevant=others)(server, examples)
+
+
+def throughput(column: Column, images: list) -> None:
+    def processor_seconds() -> float:
+        return sum(map(int, Path("/proc/stat").read_text().split()[1:4])) / 100
+
+    bodies = [{"examples": [{"image": column.server.upload(image), "box": box}]} for image, box in images]
+    for body in bodies:
+        column.server.search(body)
     for clients in (1, 2):
         with ThreadPoolExecutor(clients) as threads:
-            results[f"searches a second, {clients} at a time"] = (
-                f"{len(examples) / timed(lambda: list(threads.map(ask, examples))):.1f}"
-            )
-    return results
+            before, started = processor_seconds(), time.perf_counter()
+            list(threads.map(column.server.search, bodies))
+            busy, seconds = processor_seconds() - before, time.perf_counter() - started
+        column.cells[f"searches a second (cores busy), {clients} at once"] = (
+            f"{len(bodies) / seconds:.1f} ({busy / seconds:.1f})"
+        )
+
+
+def plot(columns: list[Column], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure((6.4, 3.6), layout="constrained")
+    axes = figure.subplots()
+    for engine in dict.fromkeys(column.engine for column in columns):
+        own = [column for column in columns if column.engine == engine]
+        sizes = [column.frames for column in own]
+        low, middle, high = 1000 * np.percentile([column.hybrid for column in own], (25, 50, 75), axis=1)
+        axes.plot(sizes, middle, "o-", label="embedded" if engine == EMBEDDED else "Elasticsearch")
+        axes.fill_between(sizes, low, high, alpha=0.15)
+    axes.set(
+        xscale="log", xlabel="frames", ylabel="ms: median and quartiles", ylim=0, title="A hybrid search over HTTP"
+    )
+    axes.set_xticks(sorted({column.frames for column in columns}))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.legend()
+    figure.savefig(path, dpi=120)
 
 
 def main() -> None:
-    parser = options(__doc__, ("landmarks",))
-    parser.add_argument("--engine", default="embedded")
-    parser.add_argument("--no-commands", action="store_true")
-    given = parser.parse_args()
-    for name in given.sets:
-        collection, topics = indexed(given, name, given.engine), given.data / name / "topics.csv"
-        started = time.perf_counter()
-        with serving(collection) as server:
-            results = {"`serve` until ready": f"{time.perf_counter() - started:.1f} s"} | over_http(server, topics)
-        image = topics.parent / pd.read_csv(topics)["image"][0]
-        commands = {
-            "`status`": ["status"],
-            "`search`": ["search", image],
-            "`search --mode bow`": ["search", image, "--mode", "bow"],
-            "`index`, nothing changed": ["index", source(given, name)],
-            "`rebuild`": ["rebuild"],
-        }
-        for label, words in {} if given.no_commands else commands.items():
-            results[label] = f"{min(timed(resight, *words, '-c', collection) for _ in range(2)):.1f} s"
-        if not given.no_commands:
-            loading = min(
-                timed(lambda: subprocess.run([sys.executable, "-c", LOAD_MODEL], capture_output=True)) for _ in range(2)
+    parser = options(__doc__)
+    parser.add_argument("--sizes", nargs="*", type=int, default=[10_000, 100_000, 650_000])
+    parser.add_argument("--engine", help="Elasticsearch's URL, to time it beside the embedded engine")
+    parser.add_argument("--count", type=int, default=30, help="topics for `hybrid`; other jobs get fewer")
+    parser.add_argument("--plot", type=Path)
+    given, columns = parser.parse_args(), []
+    folders = [(EMBEDDED, own) for own in (indexed(given, "landmarks"), *(archive(given, n) for n in given.sizes))]
+    if given.engine:
+        small = zip(folders, (0, *given.sizes), strict=True)
+        folders += [(given.engine, on_engine(given, own, given.engine)) for (_, own), n in small if n <= PHOTOGRAPHS]
+    asked, few = topics(given), max(3, given.count // 10)
+    jobs = {"`hybrid`": (given.count, 1, search())}
+    jobs |= {f"`{mode}`": (given.count // 2, 1, search(mode=mode)) for mode in ("bow", "cnn")}
+    jobs |= {f"`{mode}`, nine examples": (few, NINE, search(mode=mode)) for mode in ("hybrid", "bow", "cnn")}
+    jobs |= {"with a filter": (3 * few, 1, search(filter=FILTER)), "1,000 hits": (2 * few, 1, search(top=1000))}
+    jobs["a round of feedback"] = (2 * few, 1, feedback)
+    with ExitStack() as stack:
+        for engine, folder in folders:
+            started, server = time.perf_counter(), stack.enter_context(serving(folder))
+            ready = {"`serve` until it is ready": f"{time.perf_counter() - started:.1f} s"}
+            columns.append(Column(engine, server.request("GET", "/api/status")[1]["frames"], server, ready, []))
+        in_turn(columns, asked, 3 * few, 1, search())
+        for label, job in jobs.items():
+            for column, seconds in zip(columns, in_turn(columns, asked, *job), strict=True):
+                column.cells[label], column.hybrid = milliseconds(seconds), column.hybrid or seconds
+        images = [next(asked) for _ in range(4 * few)]
+        for column in columns:
+            column.cells["`hybrid` against the first"] = (
+                f"{statistics.median(column.hybrid) / statistics.median(columns[0].hybrid):.1f}×"
             )
-            results["for scale: loading the network with transformers"] = f"{loading:.1f} s"
-        print_markdown([name, given.engine], list(results.items()))
+            throughput(column, images)
+            column.cells["memory that cannot be paged out"] = f"{memory(column.server.pid) / 1e9:.1f} GB"
+    rows = [[label, *(column.cells[label] for column in columns)] for label in columns[0].cells]
+    print_markdown(["frames", *(column.title for column in columns)], rows)
+    if given.plot:
+        plot(columns, given.plot)
 
 
 if __name__ == "__main__":

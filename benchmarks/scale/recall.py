@@ -13,7 +13,7 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.common import judgements, mean_ap, options, print_markdown
-from benchmarks.scale.archive import archive, real, set_root
+from benchmarks.scale.archive import archive, on_engine, real, set_root
 from indexer.parallel import each
 from search_api import ranking
 from search_api.evaluation.runs import RUN_DEPTH, Run, falling, token
@@ -83,8 +83,8 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", type=int, default=[])
     parser.add_argument("--engine", default="embedded")
     given = parser.parse_args()
-    for folder in [archive(given, size, given.engine) for size in given.sizes] or [real(given)]:
-        snapshot = Service(folder).snapshot()
+    for folder in [archive(given, size) for size in given.sizes] or [real(given)]:
+        snapshot = Service(on_engine(given, folder, given.engine)).snapshot()
         assert snapshot
         columns = [measure(given, name, snapshot, not given.sizes) for name in given.sets]
         rows = [[label, *(column[label] for column in columns)] for label in columns[0]]

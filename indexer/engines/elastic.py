@@ -3,30 +3,33 @@
 Only what every distribution has on the free licence is used: no scripts, no analysers, no delete-by-query.
 """
 
-import base64
-import binascii
 import logging
 import os
 import threading
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import pybase64
 from cachetools import LRUCache
 from elasticsearch import ApiError, Elasticsearch, NotFoundError, SSLError, TransportError, helpers
+from elasticsearch.serializer import OrjsonSerializer
 
 import mappings
 from indexer.engines.base import MAX_RESULTS, Blobs, Document, Filter, IndexLost, Ranking, Schema, Tokens, best
 from indexer.errors import Unavailable
-from indexer.parallel import each, slices
+from indexer.parallel import slices
 
 TIMEOUT = 120  # seconds; the client has none of its own
 RETRIES = 5  # of a bulk item that is answered 429, after 1, 2, 4... seconds
 CLAUSES = 1000  # terms in one query: only 1,024 clauses are guaranteed, and the filter needs a few
 CACHE_BYTES = 512 << 20  # of fetched payloads and vectors, which never change under their key
+FETCHED = 200  # values in one request: 10 MB of payloads at most
 
 logging.getLogger("elastic_transport").setLevel(logging.ERROR)  # it logs a traceback for each retry
+_downloads = ThreadPoolExecutor(4)  # apart from the pool for arithmetic, since these mostly wait
 
 
 class Cluster:
@@ -39,6 +42,7 @@ class Cluster:
                 url.split(","),
                 api_key=os.environ.get("RESIGHT_ES_API_KEY"),
                 basic_auth=(os.environ.get("RESIGHT_ES_USER", "elastic"), password) if password else None,
+                serializer=OrjsonSerializer(),
                 request_timeout=TIMEOUT,
                 max_retries=2 + url.count(","),  # each on the next node
                 **trust,
@@ -164,23 +168,23 @@ class ElasticIndex:
         return best(np.array([hit["fields"]["key"][0] for hit in hits], np.int64), products, count)
 
     def fetch(self, field: str, keys: np.ndarray) -> list[Blobs]:
-        def download(wanted: list[int]) -> dict[int, bytes]:
-            hits = self._search(len(wanted), f"{field}_blob", query={"bool": {"filter": {"terms": {"key": wanted}}}})
-            found = (hit["fields"] for hit in hits)
-            return {own["key"][0]: binascii.a2b_base64(own.get(f"{field}_blob", [""])[0] + "==") for own in found}
-
-        listed = keys.tolist()
+        listed, blob = keys.tolist(), f"{field}_blob"
         with self.cache_lock:
             held = {key: self.cache[field, key] for key in listed if (field, key) in self.cache}
-        missing = [key for key in listed if key not in held]
-        for fetched in each(download, [missing[part] for part in slices(len(missing), 100, 500)]):
-            with self.cache_lock:
-                self.cache.update({(field, key): value for key, value in fetched.items()})
-            held |= fetched
-        places = [place for place, key in enumerate(listed) if key in held]
-        values = [held[listed[place]] for place in places]
-        offsets = np.cumsum([0, *map(len, values)])
-        return [Blobs(np.array(places, np.int64), np.frombuffer(b"".join(values), np.uint8), offsets[:-1], offsets[1:])]
+
+        def gather(places: list[int]) -> Blobs:
+            if wanted := [listed[place] for place in places if listed[place] not in held]:
+                hits = self._search(len(wanted), blob, query={"bool": {"filter": {"terms": {"key": wanted}}}})
+                fetched = {hit["fields"]["key"][0]: _decoded(hit["fields"].get(blob, [""])[0]) for hit in hits}
+                held.update(fetched)
+                with self.cache_lock:
+                    self.cache.update({(field, key): value for key, value in fetched.items()})
+            places = [place for place in places if listed[place] in held]
+            return Blobs.of([held[listed[place]] for place in places], places)
+
+        order = sorted(range(len(listed)), key=lambda place: listed[place] in held)  # so that requests are full
+        found = _downloads.map(gather, [order[part] for part in slices(len(order), FETCHED, FETCHED)])
+        return [blobs for blobs in found if len(blobs.places)]
 
     def _source(self, document: Document) -> dict[str, Any]:
         source = {"key": document.key, **document.facts._asdict()}
@@ -188,7 +192,7 @@ class ElasticIndex:
             if isinstance(value, Tokens):
                 source |= {name: [_term(token) for token in value.ids.tolist()], f"{name}_scale": value.scale}
                 continue
-            source[f"{name}_blob"] = base64.b64encode(bytes(value)).decode()
+            source[f"{name}_blob"] = pybase64.b64encode_as_string(bytes(value))
             if isinstance(value, np.ndarray):
                 vectors = [vector.tobytes().hex() for vector in value]
                 source[name] = vectors[0] if len(vectors) == 1 else [{"vector": vector} for vector in vectors]
@@ -228,6 +232,11 @@ class ElasticIndex:
                 **body,
             )
         return response.get("hits", {}).get("hits", [])
+
+
+def _decoded(text: str) -> bytes:
+    """Doc values come without their padding."""
+    return pybase64.b64decode(text + "=" * (-len(text) % 4), validate=True)
 
 
 def _term(token: int) -> str:

@@ -27,10 +27,12 @@ class Keypoints:
     def select(self, which: np.ndarray) -> "Keypoints":
         return Keypoints(self.geometry[which], self.descriptors[which], self.width, self.height)
 
-    def negative(self) -> "Keypoints":
-        """What the image's negative would give: each keypoint turned half round, with its 4×4 cells in reverse."""
-        cells = self.descriptors.reshape(-1, 16, 8)[:, ::-1].reshape(-1, 128)
-        return Keypoints(self.geometry + np.array([0, 0, 0, np.pi], np.float32), cells, self.width, self.height)
+    def with_negatives(self) -> "Keypoints":
+        """Each followed by what the image's negative would give: turned half round, with its 4×4 cells in reverse."""
+        both = self.select(np.arange(2 * len(self)) // 2)
+        both.geometry[1::2, 3] += np.pi
+        both.descriptors[1::2] = self.descriptors.reshape(-1, 16, 8)[:, ::-1].reshape(-1, 128)
+        return both
 
     def within(self, x: float, y: float, width: float, height: float) -> "Keypoints":
         """Those centred in a box, as if the image were cut to it."""

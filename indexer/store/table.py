@@ -50,7 +50,7 @@ class FrameTable:
         sources = [
             source._replace(root=str(catalog.portable(Path(source.root)))) for source in catalog.sources.values()
         ]
-        columns = {
+        columns: dict[str, np.ndarray] = {
             "heading": np.frombuffer(json.dumps([catalog.version, sources]).encode(), np.uint8),
             "keys": np.sort(keys),
             "counts": counts,
@@ -81,7 +81,7 @@ class FrameTable:
     def copies(self, content: str) -> list[int]:
         """The numbers of the files with this content."""
         ids, order = self._columns["contents"], self._columns["by_content"]
-        first, last = (ids.searchsorted(content.encode(), side, order) for side in ("left", "right"))  # type: ignore[call-overload]
+        first, last = (ids.searchsorted(content.encode(), side, order) for side in ("left", "right"))
         return order[first:last].tolist()
 
     def rows(self, keys: np.ndarray) -> np.ndarray:

@@ -138,11 +138,11 @@ def _take_largest(scores: np.ndarray, peaks: np.ndarray, places: np.ndarray) -> 
         for column in range(FOLD):
             peaks[column] = max(peaks[column], own[column])
     for place in range(len(places)):
-        column, row, best, second = np.uint64(_first_largest(peaks)), np.uint64(0), LOWEST, LOWEST
-        for other in range(np.uint64(rows)):
-            score = scores[other * np.uint64(FOLD) + column]
+        column, row, best, second = _first_largest(peaks), 0, LOWEST, LOWEST
+        for other in range(rows):
+            score = scores[np.uint64(other * FOLD + column)]
             row, best, second = other if score > best else row, max(best, score), max(second, min(best, score))
-        places[place] = found = row * np.uint64(FOLD) + column
+        places[place] = found = row * FOLD + column
         scores[found], peaks[column] = LOWEST, second
 
 

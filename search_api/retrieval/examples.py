@@ -81,7 +81,7 @@ def crop(example: Example, enlarge: bool = True) -> Crop:
     pixels, inside = example.original.read(None).pixels[rows, columns], example.mask[rows, columns]
     filler = _filler(pixels, inside)
     context = np.full((size[1] + 2 * margin, size[0] + 2 * margin, 3), filler)
-    window = np.s_[margin:-margin, margin:-margin]
+    window = np.s_[margin : margin + size[1], margin : margin + size[0]]
     context[window] = resized(np.where(inside[:, :, None], pixels, filler), size)
     return Crop(context, window, _resized_mask(inside, size))
 

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from indexer.engines.base import Blobs
 from indexer.store.frames import load_keypoints
 from indexer.store.records import Content
 from indexer.vocabulary.generation import PAYLOAD
 from search_api.retrieval import matching
 from search_api.retrieval.examples import Example, crop
-from search_api.retrieval.local import LocalQuery, verdicts
+from search_api.retrieval.local import LocalQuery
 from search_api.retrieval.snapshot import Snapshot
 
 
@@ -34,10 +35,9 @@ def explain(snapshot: Snapshot, example: Example, frame: str, content: Content) 
     payload = lexicon.fields(theirs)[PAYLOAD]
     assert isinstance(payload, bytes)
     query = LocalQuery.of(snapshot, ours, budget=0)
-    tried = [matching.inliers(probes, payload) for probes in query.probes]
-    result, _, negative = query.choose(np.stack([result for result, _ in tried]))
-    points = tried[negative[0]][1]
-    (placed,), (verified,) = verdicts(result, negative)
+    result, _, negative = query.choose(matching.match(query.probes, [Blobs.of([payload])], 1, matching.FULL))
+    points = matching.inliers(query.probes, negative[0], payload)
+    (placed,), (verified,) = query.verdicts(result, negative)
     rows, columns = example.window
     extents = np.array([columns.stop - columns.start, rows.stop - rows.start, content.width, content.height])
     points = points * extents / (ours.width, ours.height, theirs.width, theirs.height) + (

@@ -32,7 +32,8 @@ def write_segment(path: Path, schema: Schema, documents: Iterable[Document]) -> 
                 else:
                     spans[name].append(packer.append(bytes(value)))
         distinct = {fact: number for number, fact in enumerate(dict.fromkeys(facts))}  # a video's frames share theirs
-        columns = {"keys": np.array(keys, np.int64), "facts": np.array([distinct[fact] for fact in facts], np.int32)}
+        columns: dict[str, np.ndarray] = {"keys": np.array(keys, np.int64)}
+        columns["facts"] = np.array([distinct[fact] for fact in facts], np.int32)
         for name, values in zip(Facts._fields, zip(*distinct, strict=True), strict=True):
             columns[f"facts.{name}"] = np.array(values, np.int64 if name == "date" else np.bytes_)
         for name, shape in schema.vectors.items():
@@ -71,7 +72,7 @@ class Segment:
         }
 
     def __len__(self) -> int:
-        return np.count_nonzero(self.live)
+        return int(np.count_nonzero(self.live))
 
     def allowed(self, where: Filter) -> np.ndarray:
         passes = np.ones(len(self.facts["date"]), bool)

@@ -1,4 +1,4 @@
-"""Geometry checks that pairs agree: each heavy pair proposes a similarity, and the best is refitted as an affine map."""
+"""Do pairs agree? Each heavy pair proposes a similarity transform, and the best is refitted as an affine map."""
 
 import math
 from typing import Any
@@ -19,7 +19,7 @@ PAIR_BITS = 0x3FFF  # the low bits of a weight, which give way to the pair's num
 @bare_kernel
 def best_proposal(pairs: Pairs, count: int, diagonal: float, proposals: int) -> tuple[int, float]:
     """Of the heaviest pairs, the one whose transform gathers the most one-to-one weight, and that weight."""
-    ranks, bits = pairs.marks, pairs.weight.view(np.uint32)
+    ranks, bits = pairs.ranks, pairs.weight.view(np.uint32)
     for pair in range(count):
         ranks[pair] = (bits[pair] & ~PAIR_BITS) | pair
     winner, most = 0, 0.0
@@ -27,7 +27,7 @@ def best_proposal(pairs: Pairs, count: int, diagonal: float, proposals: int) -> 
         heaviest = np.uint32(0)
         for pair in range(count):
             heaviest = max(heaviest, ranks[pair])
-        proposer = np.int64(heaviest) & PAIR_BITS
+        proposer = int(heaviest) & PAIR_BITS
         ranks[proposer] = 0
         if _choose_agreeing(pairs, count, proposer, diagonal) > most * 1.0001:  # one-to-one can only be less
             weight, _ = _one_to_one(pairs, count)
@@ -61,10 +61,10 @@ def _choose_agreeing(pairs: Pairs, count: int, proposer: int, diagonal: float) -
 
 @bare_kernel
 def _list_chosen(pairs: Pairs, count: int) -> Any:
-    """Into `found`, and how many they are."""
+    """Into `listed`, and how many they are."""
     listed = np.uint64(0)
     for pair in range(count):
-        pairs.found[listed] = pair
+        pairs.listed[listed] = pair
         listed += np.uint64(pairs.chosen[pair] > 0)
     return np.int64(listed)
 
@@ -72,7 +72,7 @@ def _list_chosen(pairs: Pairs, count: int) -> Any:
 @bare_kernel
 def _one_to_one(pairs: Pairs, count: int) -> tuple[float, int]:
     """The weight and number of the chosen pairs when a keypoint counts once, on the side where that is less."""
-    listed = pairs.found[: _list_chosen(pairs, count)]
+    listed = pairs.listed[: _list_chosen(pairs, count)]
     query_weight, query_count = _once(listed, pairs.chosen, pairs.query, pairs.at_query)
     frame_weight, frame_count = _once(listed, pairs.chosen, pairs.frame, pairs.at_frame)
     return min(query_weight, frame_weight), min(query_count, frame_count)
@@ -97,7 +97,7 @@ def refit(pairs: Pairs, count: int, proposer: int, diagonal: float, affine: np.n
     zoom, cos, sin = pairs.zoom[proposer], pairs.cos[proposer], pairs.sin[proposer]
     least, scale = MIN_TO_REFIT, math.pow(2, zoom)
     for tolerance in REFITS:
-        listed = pairs.found[: _list_chosen(pairs, count)]
+        listed = pairs.listed[: _list_chosen(pairs, count)]
         if len(listed) < least:
             return 0.0, 0
         least = 1
@@ -110,6 +110,18 @@ def refit(pairs: Pairs, count: int, proposer: int, diagonal: float, affine: np.n
             near = miss_u * miss_u + miss_v * miss_v <= allowed
             pairs.chosen[pair] = pairs.weight[pair] * np.float32(near & _alike(pairs, pair, zoom, cos, sin))
     return _one_to_one(pairs, count)
+
+
+@bare_kernel
+def covered(pairs: Pairs, count: int) -> float:
+    """The area of a rectangle in the query that, evenly filled, spreads as the chosen pairs do."""
+    listed = pairs.listed[: _list_chosen(pairs, count)]
+    mx = my = xx = xy = yy = 0.0
+    for pair in listed:
+        x, y = np.float64(pairs.x[pair]), np.float64(pairs.y[pair])
+        mx, my, xx, xy, yy = mx + x, my + y, xx + x * x, xy + x * y, yy + y * y
+    n = max(1, len(listed))
+    return 12 / n * math.sqrt(max(0, (xx - mx * mx / n) * (yy - my * my / n) - (xy - mx * my / n) ** 2))
 
 
 @bare_kernel

@@ -5,9 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from indexer.features.sift import MAX_KEYPOINTS
+from indexer.features.sift import MAX_KEYPOINTS, Keypoints
 from indexer.kernels import LANES, bare_kernel, kernel, near_lanes, popcount, prefetch
-from indexer.vocabulary.payload import ANGLE_STEPS, PROTOTYPE_BITS, RADIUS_STEPS, SCALE_STEPS, TOKEN_BITS
+from indexer.vocabulary.payload import (
+    ANGLE_STEPS,
+    PROTOTYPE_BITS,
+    RADIUS_STEPS,
+    SCALE_STEPS,
+    TOKEN_BITS,
+    scale_steps,
+    turn_steps,
+)
 
 MAX_HAMMING, HAMMING_WIDTH = 46, 24.0  # of 128 bits: where pairs end, and how fast their weight falls before that
 MAX_PAIRS = 16384  # in one frame; a grid or brick wall that gives more is paired again, more strictly
@@ -21,7 +29,8 @@ ROTATIONS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)]).astype(np.float32)
 
 
 class Probes(NamedTuple):
-    """A query's keypoints, each filed under its few nearest prototypes.
+    """A query's keypoints, each filed under its few nearest prototypes. They may be of several forms of one object,
+    which are matched in one pass and weighed apart.
 
     They lie in blocks of LANES. Block p holds the first of prototype p, and any more are in `further[p]:further[p+1]`.
     Every number that a payload could hold has a block, so that damage on disk cannot crash the server.
@@ -29,21 +38,23 @@ class Probes(NamedTuple):
 
     signatures: np.ndarray  # (blocks, 2, LANES) uint64
     used: np.ndarray  # (blocks,) uint16: a bit for each lane that holds a probe, and one more if there are further
+    forms: np.ndarray  # (forms, blocks) uint8: those bits for each form
     owners: np.ndarray  # (blocks, LANES) int32: the keypoint of each probe
     further: np.ndarray  # (prototypes + 1,) uint32
     rarity: np.ndarray  # (prototypes,) float32
     positions: np.ndarray  # (n, 2) float32 pixels
     steps: np.ndarray  # (n, 2) int32: scale and orientation, in payload steps
-    width: float  # of the object, in those pixels
-    height: float
+    width: int  # of the object, in those pixels
+    height: int
 
     @classmethod
-    def of(cls, prototypes: np.ndarray, signatures: np.ndarray, rarity: np.ndarray, *geometry: Any) -> "Probes":
-        """From each keypoint's (n, m) prototypes and (n, m, 2) signatures. `geometry` is the last four fields."""
-        positions, steps, width, height = geometry
-        blocks = _file(prototypes.astype(np.int32), np.ascontiguousarray(signatures), PROTOTYPE_MASK + 1)
-        placed = np.ascontiguousarray(positions, np.float32), np.ascontiguousarray(steps, np.int32)
-        return cls(*blocks, rarity, *placed, float(width), float(height))
+    def of(
+        cls, keypoints: Keypoints, forms: int, prototypes: np.ndarray, signatures: np.ndarray, rarity: np.ndarray
+    ) -> "Probes":
+        """From each keypoint's (n, m) prototypes and (n, m, 2) signatures. Keypoint i is of form i % `forms`."""
+        steps = np.column_stack([scale_steps(keypoints), turn_steps(keypoints.geometry[:, 3], ANGLE_STEPS)])
+        placed = np.ascontiguousarray(keypoints.geometry[:, :2]), steps.astype(np.int32)
+        return cls._make([*_file(prototypes, signatures, forms), rarity, *placed, keypoints.width, keypoints.height])
 
 
 class Pairs(NamedTuple):
@@ -51,7 +62,8 @@ class Pairs(NamedTuple):
 
     query: np.ndarray  # uint32 keypoint numbers
     frame: np.ndarray
-    marks: np.ndarray  # uint32, for any list that a step needs
+    ranks: np.ndarray  # uint32: which pairs have yet to propose, and how soon
+    listed: np.ndarray  # uint32: the numbers of the chosen pairs
     weight: np.ndarray  # float32
     x: np.ndarray  # pixels in the query
     y: np.ndarray
@@ -63,17 +75,18 @@ class Pairs(NamedTuple):
     chosen: np.ndarray  # the weight of a pair that fits the transform in hand, else 0
     at_query: np.ndarray  # float32, one for each keypoint; all 0 between uses
     at_frame: np.ndarray
-    found: np.ndarray  # uint64: a record, a block and its lanes that are near, in 24, 24 and 8 bits
+    found: np.ndarray  # uint64: a record, a block and its lanes that are near, in 32, 24 and 8 bits
 
 
 def workspace() -> Pairs:
     room = MAX_PAIRS + MAX_KEYPOINTS
-    numbers, values = np.empty((3, room), np.uint32), np.empty((9, room), np.float32)
-    return Pairs(*numbers, *values, *np.zeros((2, MAX_KEYPOINTS + 1), np.float32), np.empty(room, np.uint64))
+    numbers, values = np.empty((4, room), np.uint32), np.empty((9, room), np.float32)
+    return Pairs._make([*numbers, *values, *np.zeros((2, MAX_KEYPOINTS + 1), np.float32), np.empty(room, np.uint64)])
 
 
 @kernel
-def _file(prototypes: np.ndarray, signatures: np.ndarray, count: int) -> Any:
+def _file(prototypes: np.ndarray, signatures: np.ndarray, form_count: int) -> Any:
+    count = PROTOTYPE_MASK + 1
     sizes = np.bincount(prototypes.ravel(), minlength=count)
     further = np.full(count + 1, count, np.uint32)
     for prototype in range(count):
@@ -83,7 +96,7 @@ def _file(prototypes: np.ndarray, signatures: np.ndarray, count: int) -> Any:
     skip = -(np.int64(memory.ctypes.data) // 8) % LANES  # a block starts a cache line
     filed = memory[skip : skip + 2 * LANES * blocks].reshape(blocks, 2, LANES)
     used, owners = np.zeros(blocks, np.uint16), np.zeros((blocks, LANES), np.int32)
-    sizes[:] = 0
+    forms, sizes[:] = np.zeros((form_count, blocks), np.uint8), 0
     for keypoint in range(len(prototypes)):
         for choice in range(prototypes.shape[1]):
             prototype = prototypes[keypoint, choice]
@@ -92,29 +105,34 @@ def _file(prototypes: np.ndarray, signatures: np.ndarray, count: int) -> Any:
             filed[block, 0, lane], filed[block, 1, lane] = signatures[keypoint, choice]
             owners[block, lane] = keypoint
             used[block] |= 1 << lane
+            forms[keypoint % form_count, block] |= 1 << lane
             used[prototype] |= (later > 0) << LANES
             sizes[prototype] += 1
-    return filed, used, owners, further
+    return filed, used, forms, owners, further
 
 
 @bare_kernel
-def pair_up(probes: Probes, payload: np.ndarray, pairs: Pairs, limit: int, ahead: int) -> int:
-    """Fill `pairs` from a (records, 3) uint64 payload, and return how many there are. Meanwhile the next payload, which
-    lies `ahead` bytes on, is brought into the cache."""
+def find_near(probes: Probes, payload: np.ndarray, pairs: Pairs, limit: int, ahead: int) -> Any:
+    """Fill `pairs.found` from a (records, 3) uint64 payload, and return how many entries it has. Meanwhile the next
+    payload, which lies `ahead` bytes on, is brought into the cache."""
     while True:
-        found = _near(probes, payload, pairs.found, limit, ahead)
-        count = 0
+        found, count = _near(probes, payload, pairs.found, limit, ahead), 0
         for entry in pairs.found[:found]:
             count += popcount(entry & np.uint64(0xFF))
         if count < MAX_PAIRS or limit <= 0:
-            break
+            return found
         limit = max(0, limit - 8)
+
+
+@bare_kernel
+def pair_up(probes: Probes, form: int, payload: np.ndarray, pairs: Pairs, found: int) -> Any:
+    """Fill `pairs` with those of one form, and return how many there are."""
     query, frame, weight, at_query, at_frame = pairs.query, pairs.frame, pairs.weight, pairs.at_query, pairs.at_frame
     width, height = np.float32(payload[0, 0]), np.float32(payload[0, 1])
     pair, one = np.uint64(0), np.uint64(1)  # unsigned indices spare numba's test for negative ones
     for entry in pairs.found[:found]:
         record, block = entry >> np.uint64(32), (entry >> np.uint64(8)) & np.uint64(0xFFFFFF)
-        lanes, word = entry & np.uint64(0xFF), np.int64(payload[record, 2])
+        lanes, word = entry & probes.forms[form, block], np.int64(payload[record, 2])
         radius = np.float32((word >> TOKEN_BITS) & (RADIUS_STEPS - 1)) / np.float32(RADIUS_STEPS)
         bearing = (word >> 36) & 0xFFF
         while lanes and pair < MAX_PAIRS:

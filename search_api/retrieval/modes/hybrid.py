@@ -37,7 +37,7 @@ class HybridQuery(Query):
         return self.network.seen()
 
     def score(self, pool: Pool) -> Evidence:
-        local, distant = each(lambda query: query.score(pool), (self.local, self.distant))
+        local, distant = self.local.score(pool), self.distant.score(pool)
         fused = self.network.score(pool, LOCAL_WEIGHT * above_chance(pool, local.scores + distant.scores), EXPANSION)
         boxes = np.where(np.isnan(distant.boxes), fused.boxes, distant.boxes)
         return Evidence(fused.scores, local.verified, np.where(np.isnan(local.boxes), boxes, local.boxes))

@@ -1,0 +1,101 @@
+"""An hour of video, by `resight index` and by a plain loop, each a whole process with all the cores.
+
+    python -m benchmarks.hour DATA [--minutes 60]
+
+The programme is the longer videos one after another, as 768×432 H.264 at 25 frames a second, repeated. The plain loop
+decodes it all, and gives a frame a second to a pool of threads for SIFT and transformers' DINOv2. It stores nothing.
+"""
+
+import json
+import sys
+import tempfile
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+
+from benchmarks.common import COMMAND, options, print_markdown, watched
+from indexer.store.collection import Collection
+
+RATE, SIZE, LEAST_BYTES = 25, (768, 432), 300_000
+
+
+def write_reel(videos: Path, path: Path) -> tuple[list[int], int]:
+    """Returns the first frame of each known shot, and the number of frames."""
+    listed, starts, count = json.loads((videos / "cuts.json").read_text()), [], 0
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", RATE, options={"preset": "veryfast"}, width=SIZE[0], height=SIZE[1])
+        for clip in sorted(own for own in videos.iterdir() if own.stat().st_size > LEAST_BYTES):
+            starts += [count + cut for cut in (0, *listed.get(clip.name, {}).get("cuts", ()))]
+            with av.open(str(clip)) as film:
+                for frame in film.decode(video=0):
+                    scaled = av.VideoFrame.from_ndarray(frame.to_ndarray(width=SIZE[0], height=SIZE[1], format="rgb24"))
+                    scaled.pts, scaled.time_base, count = count, Fraction(1, RATE), count + 1
+                    container.mux(stream.encode(scaled))
+        container.mux(stream.encode())
+    return starts, count
+
+
+def repeat(reel: Path, path: Path, frames: int, times: int) -> None:
+    with av.open(str(path), "w") as container:
+        for turn in range(times):
+            with av.open(str(reel)) as film:
+                stream = container.streams[0] if turn else container.add_stream_from_template(film.streams[0])
+                for packet in filter(lambda packet: packet.size, film.demux()):
+                    shift = round(turn * frames / RATE / packet.time_base)
+                    packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
+                    container.mux(packet)
+
+
+def plain_loop(path: str) -> None:
+    import cv2
+    import torch
+    from transformers import Dinov2Model
+
+    from indexer.features import device, dinov2, sift, vectors
+    from indexer.parallel import cores
+
+    model = Dinov2Model.from_pretrained(dinov2.MODEL.name, revision=dinov2.MODEL.revision)
+
+    def describe(pixels: np.ndarray) -> None:
+        torch.set_num_threads(1)
+        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+        cv2.SIFT.create(sift.MAX_KEYPOINTS, contrastThreshold=sift.CONTRAST).detectAndCompute(grey, None)
+        with torch.inference_mode():
+            model(device.normalised(dinov2.on_grid(pixels, vectors.PATCHES), model.device).permute(2, 0, 1)[None])
+
+    with av.open(path) as film, ThreadPoolExecutor(cores()) as threads:
+        film.streams[0].thread_type, waiting = "AUTO", deque()
+        for number, frame in enumerate(film.decode(video=0)):
+            if not number % RATE:
+                waiting.append(threads.submit(describe, frame.to_ndarray(format="rgb24")))
+            if len(waiting) > 4 * cores():
+                waiting.popleft().result()
+
+
+def main() -> None:
+    parser = options(__doc__)
+    parser.add_argument("--minutes", type=float, default=60)
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        reel, programme, folder = (Path(scratch, name) for name in ("reel.mp4", "programme.mp4", "collection"))
+        starts, frames = write_reel(given.data / "videos", reel)
+        times = max(1, round(given.minutes * 60 * RATE / frames))
+        repeat(reel, programme, frames, times)
+        ours, peak = watched([*COMMAND, "index", programme, "-c", folder])
+        plain, _ = watched([sys.executable, "-c", f"import {__spec__.name} as own; own.plain_loop({str(programme)!r})"])
+        ((_, content),) = Collection(folder).catalog().indexed()
+    starts = np.add.outer(frames * np.arange(times), starts).ravel()
+    has_keyframe = np.unique(np.searchsorted(starts, np.array(content.times) * RATE + 0.5))
+    shots = f"{len(has_keyframe)} of {len(starts)}"
+    print_markdown(
+        ["minutes", "keyframes", "known shots with one", "Resight, s", "plain, s", "ratio", "Resight's memory"],
+        [[content.end / 60, len(content.times), shots, ours, plain, f"{plain / ours:.2f}×", f"{peak / 1e9:.1f} GB"]],
+    )
+
+
+if __name__ == "__main__":
+    main()
