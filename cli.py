@@ -1,5 +1,7 @@
 """The `resight` command: parse, call, print. Each command imports what it needs, so light ones start at once."""
 
+import atexit
+import gc
 import json
 import os
 import re
@@ -442,6 +444,8 @@ def fuse(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # torch and a large catalog are millions of objects, which the default scans over and over
+    atexit.register(gc.freeze)  # and would scan once more on the way out
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     os.environ.setdefault("HF_HUB_VERBOSITY", "critical")  # its retries and hints would bury our one line
     app()

@@ -69,7 +69,7 @@ class LocalQuery(Query):
     def _guiding_tokens(self, keys: np.ndarray) -> np.ndarray:
         """Those on the object in the best of these frames, once for each frame."""
         payloads, size = self.snapshot.index.fetch(PAYLOAD, keys), self.snapshot.generation.lexicon.vocabulary.size
-        evidence = self._evidence(matching.match(self.probes, payloads, len(keys), matching.FULL))
+        evidence = self._evidence(matching.match(self.probes, payloads, len(keys), matching.SCOUTING))
         order = np.argsort(-evidence.scores, kind="stable")
         guides, found = order[evidence.verified[order]][:GUIDES].tolist(), [np.zeros(0, np.int64)]
         for place, value in (entry for blobs in payloads for entry in blobs.items() if entry[0] in guides):

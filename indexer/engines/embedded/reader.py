@@ -41,7 +41,11 @@ class Reader:
         return self._by_segment(places, self.by_key[found[places]])
 
     def fetch(self, field: str, keys: np.ndarray) -> list[Blobs]:
-        return [segment.blobs(field, places, rows) for segment, places, rows in self.find(keys)]
+        found = []
+        for segment, places, rows in self.find(keys):
+            segment.read_ahead(field, rows)
+            found.append(segment.blobs(field, places, rows))
+        return found
 
     def top_by_tokens(self, field: str, ids: np.ndarray, weights: np.ndarray, count: int, where: Filter) -> Ranking:
         asked = ids.astype(np.int64), weights.astype(np.float32)

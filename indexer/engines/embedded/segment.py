@@ -1,6 +1,8 @@
 """A segment: some documents in one immutable, memory-mapped file."""
 
+import mmap
 import os
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,6 +13,8 @@ from indexer.engines.base import Blobs, Document, Facts, Fields, Filter, Schema,
 from indexer.engines.embedded.packed import Packer, unpack
 from indexer.engines.embedded.postings import Postings
 from indexer.engines.embedded.signs import Signs
+
+RESIDENT_SECONDS = 120  # for which blobs that were read are taken to be still in memory
 
 
 def write_segment(path: Path, schema: Schema, documents: Iterable[Document]) -> str:
@@ -66,6 +70,7 @@ class Segment:
         self.live[list(deleted)] = False
         self.fact_numbers, self.facts = columns["facts"], {name: columns[f"facts.{name}"] for name in Facts._fields}
         self.spans = {name: columns[f"{name}.spans"] for name in (*schema.vectors, *schema.blobs)}
+        self._blob_fields, self._asked_at = schema.blobs, np.full(len(self.keys), -np.inf)
         self.signs = {name: Signs(*(columns[f"{name}.{part}"] for part in Signs._fields)) for name in schema.vectors}
         self.postings = {
             name: Postings(*(columns[f"{name}.{part}"] for part in Postings._fields)) for name in schema.tokens
@@ -90,6 +95,16 @@ class Segment:
 
     def blobs(self, field: str, places: np.ndarray, rows: np.ndarray) -> Blobs:
         return Blobs(places, self.data, self.spans[field][rows, 0], self.spans[field][rows, 1])
+
+    def read_ahead(self, field: str, rows: np.ndarray) -> None:
+        """Ask the disk for all these rows' blobs at once. Left to page faults, they would be read one after another,
+        each with ten times its size around it."""
+        if field in self._blob_fields:
+            rows = rows[self._asked_at[rows] < (now := time.monotonic()) - RESIDENT_SECONDS]
+            self._asked_at[rows], spans = now, np.hstack([self.spans[name][rows] for name in self._blob_fields])
+            starts = spans.min(axis=1).clip(0, len(self.data) - 1) // mmap.PAGESIZE * mmap.PAGESIZE
+            for start, size in zip(starts.tolist(), (spans.max(axis=1) - starts).clip(0).tolist(), strict=True):
+                self.mapped.madvise(mmap.MADV_WILLNEED, start, size)
 
     def documents(self) -> Iterator[Document]:
         """The live documents, for a merge."""

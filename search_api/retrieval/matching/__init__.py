@@ -24,12 +24,13 @@ class Effort(NamedTuple):
 
 FULL = Effort(MAX_HAMMING, 40, True)
 SCREENING = Effort(42, 6, False)  # a third of the pairs, which have nearly all the weight
+SCOUTING = SCREENING._replace(refits=True)  # enough to verify a plain match
 
 
 def match(probes: Probes, payloads: Sequence[Blobs], count: int, effort: Effort) -> np.ndarray:
     """(forms, count, COLUMNS) float32: a row for each requested frame, zero for those that the engine did not have."""
     results = np.zeros((len(probes.forms), count, COLUMNS), np.float32)
-    least = 32 if effort.refits else 128
+    least = 24 if effort.refits else 128
     in_shares(lambda blobs: _match_all(probes, workspace(), effort, blobs, results), payloads, least)
     return results
 
