@@ -7,6 +7,7 @@ from transformers import Dinov2Model
 
 from indexer.errors import Unavailable
 from indexer.features import device, dinov2
+from indexer.features.parts import PARTS, Parts
 from indexer.features.sift import MAX_KEYPOINTS, detect
 from indexer.features.vectors import REGIONS, pool_regions, unit
 from indexer.hub import Model
@@ -57,6 +58,17 @@ def test_negative_keypoints_are_those_of_the_negative():
     distances = np.abs(ours.descriptors[:, None].astype(int) - theirs.descriptors).sum(axis=2)
     turns = ours.geometry[:, 3] - theirs.geometry[distances.argmin(axis=1), 3]
     assert np.quantile(distances.min(axis=1), 0.9) < 20 and np.quantile(np.cos(turns), 0.1) > 0.999
+
+
+@given(st.integers(1, 20), st.integers(1, 20), st.sampled_from([0, 0.5]))
+def test_an_odd_patch_keeps_a_part_of_its_own_also_when_stored(rows, columns, grain):
+    random = np.random.default_rng(rows * columns)
+    patches = (random.standard_normal(384) + grain * random.standard_normal((rows, columns, 384))).astype("f4")
+    patches[-1, 0] = random.standard_normal(384)
+    parts = Parts.from_arrays(Parts.of(patches).to_arrays())
+    own = parts.labels[-1, 0]
+    assert len(parts.vectors) <= PARTS and (parts.labels == own).sum() == 1
+    assert parts.vectors[own] @ unit(patches[-1, 0]) > 0.99
 
 
 def test_polar_payloads_keep_the_token_and_the_position():

@@ -1,6 +1,7 @@
 """The kernels that rescore payloads and parts, against plain NumPy."""
 
 from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from indexer.vocabulary import nibbles, payload
 from indexer.vocabulary.generation import PAYLOAD, fit_lexicon
 from indexer.vocabulary.whitening import BYTE_SCALE, Whitening, evened
 from search_api.retrieval import matching, parts, quantising
+from search_api.retrieval.local import LocalQuery
 from search_api.retrieval.matching import geometry, pairs
 from tests.helpers import photo, turned_crop
 
@@ -122,6 +124,19 @@ def test_a_wall_of_equal_keypoints_does_not_overflow(lexicon, frames):
 def test_a_damaged_payload_is_harmless(lexicon, frames, seed):
     result = match(lexicon, frames[0], [np.random.default_rng(seed).bytes(24 * 300)])
     assert result[0, matching.INLIERS] < 6
+
+
+@pytest.mark.parametrize(
+    ("weight", "inliers", "cover", "others", "verified"),
+    [(4, 21, 0.24, 24, True), (8, 16, 0.055, 5, False), (2.8, 46, 0.3, 47, False), (40, 100, 0.02, 30, True)],
+    ids=["a small logo", "two shared letters", "railings", "a corner of the object"],
+)
+def test_verified_weighs_cover_and_chance(weight, inliers, cover, others, verified):
+    result = np.zeros((1, matching.COLUMNS))
+    columns = [matching.INLIER_WEIGHT, matching.INLIERS, matching.COVERED, matching.ALL_WEIGHT]
+    result[0, columns] = weight, inliers, cover * 200 * 100, weight + others
+    query = LocalQuery(None, None, None, SimpleNamespace(width=200, height=100))
+    assert [own.item() for own in query.verdicts(result, np.zeros(1))] == [True, verified]
 
 
 WHITENING = evened(Whitening(np.zeros(384, "f4"), np.eye(384, dtype="f4")))

@@ -46,6 +46,23 @@ def test_a_small_object_is_found_in_the_opposite_contrast(search, embedded_colle
     assert overlap(first["box"], (100, 20, 200, 200)) > 0.9
 
 
+def test_parts_place_an_object_without_keypoints_help(resight, search, tmp_path):
+    cat, box = photo("chelsea", (150, 100)), (230, 20, 150, 100)
+    save(tmp_path / "s" / "with.png", pasted(photo("motorcycle_left", (400, 300)), cat, *box[:2]))
+    save(tmp_path / "s" / "without.png", photo("motorcycle_right", (400, 300)))
+    resight("index", tmp_path / "s", "-c", tmp_path / "c")
+    first = search(save(tmp_path / "q.png", photo("chelsea")), "-c", tmp_path / "c", "--mode", "cnn")[0]
+    assert first["path"] == "with.png" and overlap(first["box"], box) > 0.6
+
+
+@pytest.mark.parametrize("side", [1, 2, 7, 300])
+def test_a_masked_object_is_halved_with_its_mask(side):
+    mask = np.zeros((400, 400), bool)
+    mask[50 : 50 + side, 60:91] = True
+    half = crop(Example(from_bytes(encoded(photo("astronaut"))), mask=mask)).halved()
+    assert half.inside.shape == half.pixels.shape[:2] and half.inside.all()
+
+
 def test_several_examples_and_a_frame_as_one(search, collection, media):
     frame = search(media / "photos/things/coffee.png", "-c", collection)[0]["frame"]
     hits = search(frame, media / "photos/people/camera.png", "-c", collection, "--verified")
