@@ -147,7 +147,7 @@ def test_parts_find_their_like(seed, rows, columns, count):
     random = np.random.default_rng(seed)
     patches = random.standard_normal((rows, columns, 384), np.float32)
     theirs = Parts.of(patches, count)
-    query = parts.PartQuery.of(patches[:3, :2] + random.standard_normal(384, np.float32) / 2, None, WHITENING)
+    query = parts.PartQuery.of([patches[:3, :2] + random.standard_normal(384, np.float32) / 2], None, WHITENING)
     (_, score), (_, view), (_, box) = query.compare([Blobs.of([nibbles.pack(theirs, WHITENING)], [1])], 2)
 
     kept = unit(2 * np.floor(WHITENING(theirs.vectors) / nibbles.WIDTH + 8).clip(0, 15) - 15)
@@ -171,4 +171,4 @@ def test_damaged_parts_are_harmless(seed):
     patches = random.standard_normal((4, 4, 384), np.float32)
     whole = nibbles.pack(Parts.of(patches), WHITENING)
     blobs = [random.bytes(len(whole)), whole[:6] + random.bytes(len(whole) - 6), whole[:100]]
-    assert parts.PartQuery.of(patches, None, WHITENING).compare([Blobs.of(blobs)], 3).scores.max() < 0.1
+    assert parts.PartQuery.of([patches], None, WHITENING).compare([Blobs.of(blobs)], 3).scores.max() < 0.1

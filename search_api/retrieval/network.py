@@ -21,9 +21,10 @@ if TYPE_CHECKING:
     from indexer.features.dinov2 import Tokens
 
 SCALES = (PATCHES, PATCHES // 4)  # the object seen as large as a whole frame, and as large as a region of one
-WHOLE_SPREAD, PART_SPREAD, VIEW_SPREAD = 0.15, 0.03, 0.15  # the usual standard deviations of the three scores
+WHOLE_SPREAD, PART_SPREAD, VIEW_SPREAD = 0.15, 0.03, 0.1  # the usual standard deviations of the three scores
 EXACT_CHUNK = 4096  # frames fetched at a time
 EXPANDERS, EXPANDER_POWER = 10, 3  # the best frames that expand a query, each weighted by this power of its score
+RIDGE = 6.0  # mean variances that are added to each direction of the views, so that the weak ones are not blown up
 
 
 def embed(pixels: np.ndarray, scales: Sequence[int], threads: int) -> list["Tokens"]:
@@ -63,12 +64,20 @@ def stored_vectors(pool: Pool, field: str, count: int) -> np.ndarray:
     return vectors / BYTE_SCALE
 
 
+def _distinctive(views: np.ndarray, top: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The unit direction that tells the `top` views from the rest of the shortlist, which is full of look-alikes."""
+    centred = views - views.mean(axis=0)
+    scatter = centred.T @ centred
+    scatter[np.diag_indices_from(scatter)] += RIDGE * scatter.diagonal().mean() + 1e-6
+    return unit(np.linalg.solve(scatter, weights.astype(np.float32) @ centred[top]))
+
+
 @dataclass(frozen=True)
 class NetworkQuery(Query):
     snapshot: Snapshot
     whole: np.ndarray  # (d,) unit: the class token at the larger scale
     region: np.ndarray  # (e,) unit and whitened: the mean patch of both scales
-    parts: PartQuery  # at the smaller
+    parts: PartQuery
     exact: bool = False
 
     @classmethod
@@ -76,7 +85,7 @@ class NetworkQuery(Query):
         """`seen` is `cut` at the SCALES."""
         generation = snapshot.generation
         regions = generation.whitening(np.stack([own.patches.mean(axis=(0, 1)) for own in seen]))
-        parts = PartQuery.of(seen[-1].patches, cut.inside, generation.part_whitening)
+        parts = PartQuery.of([own.patches for own in seen], cut.inside, generation.part_whitening)
         return cls(snapshot, unit(seen[0].whole), unit(regions.mean(axis=0)), parts, exact)
 
     def seen(self) -> Seen:
@@ -89,13 +98,13 @@ class NetworkQuery(Query):
     def score(self, pool: Pool, prior: np.ndarray | float = 0.0, expansion: float = 1.0) -> Evidence:
         """Standard scores of the global cosine and of the parts' likeness, added to `prior`.
 
-        Then the best frames' views of the object are averaged into a second query, which counts `expansion` times. It
-        shows the object as the collection does, and so finds what the one example misses.
+        Then the best frames' views of the object make a second query, which counts `expansion` times. It shows the
+        object as the collection does, and so finds what the one example misses.
         """
         whole = similarities(pool, WHOLE, self.whole[None])[0][:, 0]
         likeness, views, boxes = self.parts.compare(pool.fetch(PARTS), len(pool))
         scores = prior + pool.standard(whole, WHOLE_SPREAD) + pool.standard(likeness, PART_SPREAD)
         top = np.argsort(-scores[: pool.listed], kind="stable")[:EXPANDERS]
-        expanded = unit(scores[top].clip(0) ** EXPANDER_POWER @ views[top]).astype(np.float32)
+        expanded = _distinctive(views, top, scores[top].clip(0) ** EXPANDER_POWER)
         scores += expansion * pool.standard(views @ expanded, VIEW_SPREAD)
         return Evidence(scores, np.zeros(len(pool), bool), boxes)

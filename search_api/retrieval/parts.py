@@ -1,5 +1,6 @@
 """A query by parts: each of the object's finds its like among a frame's, wherever they lie and whatever is around."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from indexer.media.picture import resized
 from indexer.vocabulary.nibbles import HEADER, PART_BYTES
 from indexer.vocabulary.whitening import BYTE_SCALE, DIMENSIONS, Whitening, as_bytes
 
-QUERY_PARTS = 16  # as good as all 75 patches, at a fifth of the cost
+QUERY_PARTS = 16  # at each scale: as good as all the patches, at a fraction of the cost
 POWER = 3  # of a cosine, so that one good match outweighs many fair ones
 EDGE = 0.6  # a patch belongs to the object if it matches this share as well as the frame's best
 
@@ -31,12 +32,16 @@ class PartQuery:
     shares: np.ndarray  # (n,) float32: how much of the object each part covers
 
     @classmethod
-    def of(cls, patches: np.ndarray, inside: np.ndarray | None, whitening: Whitening) -> "PartQuery":
-        """`inside` is the object's bool mask, of any size."""
-        parts = Parts.of(patches, QUERY_PARTS)
-        cover = None if inside is None else 1.0 + resized(inside * np.uint8(255), patches.shape[1::-1]).ravel()
-        areas = np.bincount(parts.labels.ravel(), cover)
-        return cls(as_bytes(whitening(parts.vectors)), (areas / areas.sum()).astype(np.float32))
+    def of(cls, scales: Sequence[np.ndarray], inside: np.ndarray | None, whitening: Whitening) -> "PartQuery":
+        """From the object's patch tokens at some scales, which count alike. `inside` is its bool mask, of any size."""
+        vectors, shares = [], []
+        for patches in scales:
+            parts = Parts.of(patches, QUERY_PARTS)
+            cover = None if inside is None else 1.0 + resized(inside * np.uint8(255), patches.shape[1::-1]).ravel()
+            areas = np.bincount(parts.labels.ravel(), cover)
+            vectors.append(parts.vectors)
+            shares.append(areas / areas.sum() / len(scales))
+        return cls(as_bytes(whitening(np.vstack(vectors))), np.concatenate(shares, dtype=np.float32))
 
     def compare(self, found: list[Blobs], count: int) -> Likeness:
         own = Likeness(np.zeros(count), np.zeros((count, DIMENSIONS), np.float32), np.full((count, 4), np.nan))
