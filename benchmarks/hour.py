@@ -1,6 +1,6 @@
 """An hour of video, by `resight index` and by a plain loop, each a whole process with all the cores.
 
-    python -m benchmarks.hour DATA [--minutes 60]
+    python -m benchmarks.hour DATA [--minutes 60] [--fps 1 0.25]
 
 The programme is the longer videos one after another, as 768×432 H.264 at 25 frames a second, repeated. The plain loop
 decodes it all, and gives a frame a second to a pool of threads for SIFT and transformers' DINOv2. It stores nothing.
@@ -79,22 +79,22 @@ def plain_loop(path: str) -> None:
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--minutes", type=float, default=60)
-    given = parser.parse_args()
+    parser.add_argument("--fps", nargs="+", default=["1"], help="Resight's rates; the plain loop's is always 1")
+    given, rows = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as scratch:
-        reel, programme, folder = (Path(scratch, name) for name in ("reel.mp4", "programme.mp4", "collection"))
+        reel, programme = Path(scratch, "reel.mp4"), Path(scratch, "programme.mp4")
         starts, frames = write_reel(given.data / "videos", reel)
         times = max(1, round(given.minutes * 60 * RATE / frames))
         repeat(reel, programme, frames, times)
-        ours, peak = watched([*COMMAND, "index", programme, "-c", folder])
+        starts = np.add.outer(frames * np.arange(times), starts).ravel()
         plain, _ = watched([sys.executable, "-c", f"import {__spec__.name} as own; own.plain_loop({str(programme)!r})"])
-        ((_, content),) = Collection(folder).catalog().indexed()
-    starts = np.add.outer(frames * np.arange(times), starts).ravel()
-    has_keyframe = np.unique(np.searchsorted(starts, np.array(content.times) * RATE + 0.5))
-    shots = f"{len(has_keyframe)} of {len(starts)}"
-    print_markdown(
-        ["minutes", "keyframes", "known shots with one", "Resight, s", "plain, s", "ratio", "Resight's memory"],
-        [[content.end / 60, len(content.times), shots, ours, plain, f"{plain / ours:.2f}×", f"{peak / 1e9:.1f} GB"]],
-    )
+        for fps in given.fps:
+            ours, peak = watched([*COMMAND, "index", programme, "-c", Path(scratch, fps), "--fps", fps])
+            ((_, content),) = Collection(Path(scratch, fps)).catalog().indexed()
+            kept = np.unique(np.searchsorted(starts, np.array(content.times) * RATE + 0.5))
+            counts = len(content.times), f"{len(kept)} of {len(starts)}"
+            rows.append([fps, content.end / 60, *counts, ours, plain, f"{plain / ours:.2f}×", peak / 1e9])
+    print_markdown(["fps", "minutes", "keyframes", "shots with one", "Resight, s", "plain, s", "ratio", "GB"], rows)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 T = TypeVar("T")
 R = TypeVar("R")
 
-M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3  # from malloc.h
+M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -2, -3, -8  # from malloc.h
 
 
 @cache
@@ -37,9 +37,11 @@ def pool() -> ThreadPoolExecutor:
 
 
 def _keep_freed_memory() -> None:
-    """glibc hands large blocks back at once, and SIFT then spends a third of its time on faults for new pages."""
+    """glibc hands large blocks back at once, and SIFT then spends a third of its time on faults for new pages. It also
+    gives each of a server's many threads a heap, though only a few work at a time."""
     if sys.platform == "linux":
-        for option, size in ((M_MMAP_THRESHOLD, 32 << 20), (M_TOP_PAD, 64 << 20), (M_TRIM_THRESHOLD, 256 << 20)):
+        sizes = {M_MMAP_THRESHOLD: 32 << 20, M_TOP_PAD: 64 << 20, M_TRIM_THRESHOLD: 256 << 20, M_ARENA_MAX: cores()}
+        for option, size in sizes.items():
             ctypes.CDLL(None).mallopt(option, size)
 
 

@@ -1,11 +1,13 @@
 """The steps that all modes share: shortlist, score, pool, take in feedback, and gather into hits."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from indexer.engines.base import MAX_RESULTS, Filter
+from indexer.parallel import each
 from indexer.store.table import FrameTable
 from search_api.feedback.judged import Judged
 from search_api.feedback.methods import METHODS, Method
@@ -15,6 +17,7 @@ from search_api.retrieval.question import Question
 from search_api.retrieval.snapshot import Pool, Snapshot
 
 DEPTHS = (1000, 3000, MAX_RESULTS)  # of the shortlist; the later ones only when it gives too few hits
+SHORTLISTS = 2  # that all examples share, since each scores what any has found
 
 
 class Ranking:
@@ -38,7 +41,7 @@ class Ranking:
         """One long shot can fill a shortlist. A deeper one then only appends hits, so pages never overlap."""
         question, by_file = self.question, self.question.group == "video"
         hits: list[Found] = []
-        for depth in DEPTHS:
+        for depth in self._depths():
             keys = [query.candidates(depth, self.where) for query in self.queries]
             extra = [self.learnt.candidates(depth, self.where)] if self.learnt else []
             shortlist = np.union1d(self.table.rows(np.concatenate(keys + extra)), self.shown)
@@ -56,8 +59,13 @@ class Ranking:
                 break
         return hits[question.offset : question.offset + question.top]
 
+    def _depths(self) -> list[int]:
+        """For each example. The last is not shared, since alike examples find the same frames."""
+        shared = min(1, SHORTLISTS / len(self.queries)) if len(self.table) > SHORTLISTS * DEPTHS[0] else 1
+        return sorted({*(math.ceil(shared * depth) for depth in DEPTHS), DEPTHS[-1]})
+
     def _score(self, pool: Pool) -> Evidence:
-        return pooled([query.score(pool) for query in self.queries], self.mode.pooling)
+        return pooled(each(lambda query: query.score(pool), self.queries), self.mode.pooling)
 
     def _learn(self) -> Method | None:
         pool = Pool(self.snapshot, np.unique(self.judged))

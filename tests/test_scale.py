@@ -14,6 +14,7 @@ from indexer.store.catalog import Catalog
 from indexer.store.collection import Collection
 from indexer.store.records import Content, File
 from indexer.store.table import FrameTable
+from search_api import ranking
 from search_api.retrieval import local
 from search_api.retrieval.local import LocalQuery
 from search_api.service import Service
@@ -82,3 +83,11 @@ def test_a_verified_frame_brings_in_what_the_tokens_missed(collection, monkeypat
         monkeypatch.setattr(LocalQuery, "by_tokens", lambda *_, found=found: found)
         candidates = query.candidates(4, EVERYTHING).tolist()
         assert len(set(candidates)) == 4 and (keys["things/motor bike.jpg"] in candidates) == is_found
+
+
+def test_many_examples_share_the_shortlist_and_still_fill_a_page(search, embedded_collection, media, monkeypatch):
+    depths, real = [], LocalQuery.candidates
+    monkeypatch.setattr(ranking, "DEPTHS", (4, 12))
+    monkeypatch.setattr(LocalQuery, "candidates", lambda *asked: depths.append(asked[1]) or real(*asked))
+    hits = search(*[media / "photos/things/coffee.png"] * 8, "-c", embedded_collection, "--mode", "bow", "--top", 9)
+    assert depths == [1] * 8 + [3] * 8 + [12] * 8 and len(hits) == 9 and hits[0]["path"] == "things/coffee.png"

@@ -1,9 +1,8 @@
 """Whole commands, and the server's jobs, as a collection grows: seconds, and the peak of unpageable memory.
 
-    python -m benchmarks.scale.commands DATA [--sizes 10000 100000 650000] [--rebuild]
+    python -m benchmarks.scale.commands DATA [--sizes 10000 100000 650000]
 
-The first column is `landmarks` alone. `rebuild`, `ebow` and `sift` need stored features, so they end at 10,000 frames.
-Linux only.
+The first column is `landmarks` alone. `ebow` and `sift` read the whole store, and are timed on that only. Linux only.
 """
 
 import argparse
@@ -25,7 +24,7 @@ from scripts.resight_server import Server, serving
 
 LOAD_MODEL = "import torch, transformers; transformers.Dinov2Model.from_pretrained('facebook/dinov2-small')"
 LOAD_WEIGHTS = "from indexer.features.dinov2 import network; network()"
-COMPARED = 5  # topics
+COMPARED = 3  # topics
 
 
 def finish(server: Server, answer: tuple[int, dict]) -> None:
@@ -55,12 +54,12 @@ def measure(given: argparse.Namespace, folder: Path, scratch: Path) -> dict[str,
         seconds, peak = min(watched([*COMMAND, *words, "-c", folder]) for _ in range(tries))
         cells[label] = f"{seconds:.1f} s, {peak / 1e9:.1f} GB"
 
-    run("`status`", "status", tries=2)
+    run("`status`", "status")
     for mode in ("hybrid", "bow", "cnn"):
-        run(f"`search`, `{mode}`", "search", images[0], "--mode", mode, tries=3 if mode == "hybrid" else 1)
+        run(f"`search`, `{mode}`", "search", images[0], "--mode", mode, tries=2 if mode == "hybrid" else 1)
         run(f"`search`, `{mode}`, nine examples", "search", *images, "--mode", mode)
     for label, code in (("importing torch and loading the model", LOAD_MODEL), ("or only its weights", LOAD_WEIGHTS)):
-        cells[label] = f"{min(watched([sys.executable, '-c', code])[0] for _ in range(2)):.1f} s"
+        cells[label] = f"{watched([sys.executable, '-c', code])[0]:.1f} s"
     run("`search` with a filter", "search", images[0], "--kind", "photo", "--since", "1990-01-01")
     run(
         f"`compare`, {COMPARED} topics", "compare", scratch / "topics.csv", scratch / "qrels.txt", "-o", scratch / "out"
@@ -81,8 +80,7 @@ def measure(given: argparse.Namespace, folder: Path, scratch: Path) -> dict[str,
         body = {"topics": table.assign(image=uploads)[:COMPARED].to_csv(index=False), "judgements": judgements}
         cells["`/api/comparisons`"] = f"{timed(lambda: finish(server, server.post('/api/comparisons', body))):.1f} s"
     resight("remove", scratch / "new.jpg", "-c", folder)
-    if given.rebuild and state.frames <= STORED:
-        run("`rebuild`", "rebuild")
+    if state.frames < STORED:
         for mode, label in (("ebow", ", building its index"), ("ebow", ""), ("sift", "")):
             run(f"`search`, `{mode}`{label}", "search", images[0], "--mode", mode)
     print(json.dumps(cells), file=sys.stderr)
@@ -92,7 +90,6 @@ def measure(given: argparse.Namespace, folder: Path, scratch: Path) -> dict[str,
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--sizes", nargs="*", type=int, default=[10_000, 100_000, 650_000])
-    parser.add_argument("--rebuild", action="store_true", help="also time what reads the whole store")
     given, columns = parser.parse_args(), []
     for folder in (indexed(given, "landmarks"), *(archive(given, size) for size in given.sizes)):
         with tempfile.TemporaryDirectory() as scratch:

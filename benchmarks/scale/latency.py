@@ -2,15 +2,15 @@
 
     python -m benchmarks.scale.latency DATA [--sizes 10000 100000 650000] [--engine URL] [--plot FILE]
 
-The first column is `landmarks` alone. All the servers are up at once and take turns. Searches are medians over topics
-of all three sets, with the image already uploaded. No job asks a server a topic that it has had before, so caches hold
-only what other topics brought in. Elasticsearch gets the sizes up to 100,000. Linux only.
+The first size is `landmarks` alone. At each size the engines take turns, and for `hybrid` so does a server of the first
+size. Searches are medians over topics of all three sets, with the image already uploaded. A server is never asked a
+topic twice, so caches hold only what other topics brought in. Elasticsearch gets the sizes up to 100,000. Linux only.
 """
 
 import argparse
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -23,6 +23,7 @@ from benchmarks.common import indexed, memory, milliseconds, options, print_mark
 from benchmarks.scale.archive import PHOTOGRAPHS, archive, on_engine
 from indexer.store.collection import EMBEDDED
 from scripts.resight_server import Server, serving
+from search_api.service import Service
 
 NINE = 9
 FILTER = {"kind": "photo", "since": "1990-01-01"}
@@ -34,7 +35,7 @@ class Column:
     frames: int
     server: Server
     cells: dict[str, str]
-    hybrid: list[float]  # seconds
+    hybrid: Sequence[float] = ()  # seconds
 
     @property
     def title(self) -> str:
@@ -112,39 +113,48 @@ def plot(columns: list[Column], path: Path) -> None:
     figure.savefig(path, dpi=120)
 
 
+def measure(given: argparse.Namespace, folder: Path, first: Column | None, stack: ExitStack) -> list[Column]:
+    frames, columns, asked, few = len(Service(folder).table()), [], topics(given), max(2, given.count // 10)
+    for engine in [EMBEDDED] + [given.engine] * bool(given.engine and frames <= PHOTOGRAPHS):
+        twin, started = on_engine(given, folder, engine), time.perf_counter()
+        server = stack.enter_context(serving(twin))
+        columns.append(
+            Column(engine, frames, server, {"`serve` until ready": f"{time.perf_counter() - started:.1f} s"})
+        )
+    in_turn(columns, asked, 6 * few, 1, search())
+    seconds = in_turn(columns + [first] * bool(first), asked, given.count, 1, search())
+    for column, own in zip(columns, seconds, strict=False):
+        ratio = statistics.median(own) / statistics.median(seconds[-1 if first else 0])
+        column.cells |= {"`hybrid`": milliseconds(own), "against the first column": f"{ratio:.1f}×"}
+        column.hybrid = own
+    jobs = {f"`{mode}`": (3 * few, 1, search(mode=mode)) for mode in ("bow", "cnn")}
+    jobs |= {f"`{mode}`, nine examples": (1, NINE, search(mode=mode)) for mode in ("hybrid", "bow", "cnn")}
+    jobs |= {"with a filter": (3 * few, 1, search(filter=FILTER)), "1,000 hits": (3, 1, search(top=1000))}
+    for label, job in (jobs | {"a round of feedback": (3, 1, feedback)}).items():
+        for column, own in zip(columns, in_turn(columns, asked, *job), strict=True):
+            column.cells[label] = milliseconds(own)
+    images = [next(asked) for _ in range(4 * few)]
+    for column in columns:
+        throughput(column, images)
+        column.cells["memory that cannot be paged out"] = f"{memory(column.server.pid) / 1e9:.1f} GB"
+    return columns
+
+
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--sizes", nargs="*", type=int, default=[10_000, 100_000, 650_000])
     parser.add_argument("--engine", help="Elasticsearch's URL, to time it beside the embedded engine")
-    parser.add_argument("--count", type=int, default=30, help="topics for `hybrid`; other jobs get fewer")
+    parser.add_argument("--count", type=int, default=24, help="topics for `hybrid`; other jobs get fewer")
     parser.add_argument("--plot", type=Path)
-    given, columns = parser.parse_args(), []
-    folders = [(EMBEDDED, own) for own in (indexed(given, "landmarks"), *(archive(given, n) for n in given.sizes))]
-    if given.engine:
-        small = zip(folders, (0, *given.sizes), strict=True)
-        folders += [(given.engine, on_engine(given, own, given.engine)) for (_, own), n in small if n <= PHOTOGRAPHS]
-    asked, few = topics(given), max(3, given.count // 10)
-    jobs = {"`hybrid`": (given.count, 1, search())}
-    jobs |= {f"`{mode}`": (given.count // 2, 1, search(mode=mode)) for mode in ("bow", "cnn")}
-    jobs |= {f"`{mode}`, nine examples": (few, NINE, search(mode=mode)) for mode in ("hybrid", "bow", "cnn")}
-    jobs |= {"with a filter": (3 * few, 1, search(filter=FILTER)), "1,000 hits": (2 * few, 1, search(top=1000))}
-    jobs["a round of feedback"] = (2 * few, 1, feedback)
+    given = parser.parse_args()
+    small, *larger = indexed(given, "landmarks"), *(archive(given, size) for size in given.sizes)
     with ExitStack() as stack:
-        for engine, folder in folders:
-            started, server = time.perf_counter(), stack.enter_context(serving(folder))
-            ready = {"`serve` until it is ready": f"{time.perf_counter() - started:.1f} s"}
-            columns.append(Column(engine, server.request("GET", "/api/status")[1]["frames"], server, ready, []))
-        in_turn(columns, asked, 3 * few, 1, search())
-        for label, job in jobs.items():
-            for column, seconds in zip(columns, in_turn(columns, asked, *job), strict=True):
-                column.cells[label], column.hybrid = milliseconds(seconds), column.hybrid or seconds
-        images = [next(asked) for _ in range(4 * few)]
-        for column in columns:
-            column.cells["`hybrid` against the first"] = (
-                f"{statistics.median(column.hybrid) / statistics.median(columns[0].hybrid):.1f}×"
-            )
-            throughput(column, images)
-            column.cells["memory that cannot be paged out"] = f"{memory(column.server.pid) / 1e9:.1f} GB"
+        columns = measure(given, small, None, stack)
+    with serving(small) as server:
+        for folder in larger:
+            with ExitStack() as stack:
+                columns += measure(given, folder, Column(EMBEDDED, 0, server, {}), stack)
+    columns.sort(key=lambda column: column.engine != EMBEDDED)
     rows = [[label, *(column.cells[label] for column in columns)] for label in columns[0].cells]
     print_markdown(["frames", *(column.title for column in columns)], rows)
     if given.plot:

@@ -18,7 +18,7 @@ import numpy as np
 from asmk import ASMKMethod
 from threadpoolctl import ThreadpoolController
 
-from benchmarks.common import in_turns, indexed, milliseconds, options, print_markdown, resight, timed
+from benchmarks.common import COMMAND, in_turns, indexed, milliseconds, options, print_markdown, watched
 from benchmarks.scale.archive import archive
 from benchmarks.scale.recall import Rows, scored, searched
 from indexer.features.sift import Keypoints, root_sift
@@ -100,11 +100,11 @@ def race(given: argparse.Namespace, name: str, snapshot: Snapshot, asmk: Asmk) -
 
 
 def on_collection(given: argparse.Namespace, folder: Path, names: list[str]) -> tuple[list[list[object]], list[object]]:
-    ours = timed(resight, "rebuild", "-c", folder)
+    ours, peak = watched([*COMMAND, "rebuild", "-c", folder])
     snapshot = Service(folder).snapshot()
     assert snapshot
     asmk = Asmk.build(snapshot)
-    built = [f"{len(snapshot.table):,}", ours, asmk.build_seconds, f"{asmk.build_seconds / ours:.1f}×"]
+    built = [f"{len(snapshot.table):,}", ours, asmk.build_seconds, f"{asmk.build_seconds / ours:.1f}×", peak / 1e9]
     return [race(given, name, snapshot, asmk) for name in names], built
 
 
@@ -118,7 +118,7 @@ def main() -> None:
         results = [on_collection(given, indexed(given, name), [name]) for name in given.sets]
     header = ["set", "frames", "`bow`", "asmk", "FLANN", "asmk / `bow`", "FLANN / `bow`", "mAP of the three"]
     print_markdown(header, [row for rows, _ in results for row in rows])
-    print_markdown(["frames", "`rebuild`, s", "asmk, s", "ratio"], [built for _, built in results])
+    print_markdown(["frames", "`rebuild`, s", "asmk, s", "ratio", "`rebuild`, GB"], [built for _, built in results])
 
 
 if __name__ == "__main__":

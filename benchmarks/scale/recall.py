@@ -3,7 +3,7 @@
     python -m benchmarks.scale.recall DATA [--sizes 10000 100000] [--engine URL]
 
 Without sizes the distractors are all real. `bow` is then also run with every frame rescored in full, with 5 % of them,
-and from shortlists that are as small a share of these frames as the default one is of a larger collection.
+and from a shortlist that is as small a share of these frames as the default one is of 20,000.
 """
 
 import argparse
@@ -72,9 +72,10 @@ def measure(given: argparse.Namespace, name: str, snapshot: Snapshot, in_depth: 
         results["`bow`, every frame rescored"] = scored(
             given, name, snapshot, topics, each(lambda query: exhaustive(snapshot, query), full)
         )
-        for depth in (frames // 10, frames // 20):
-            results[f"`bow`, shortlist of {depth}"] = score(local, depth)
-            results[f"`hybrid`, shortlist of {depth}"] = score(hybrid, depth)
+        results["`hybrid`, shortlist of 5 %"] = score(hybrid, frames // 20)
+        results["`bow`, shortlist of 5 %"] = score(local, frames // 20)
+        with patch.object(LocalQuery, "candidates", LocalQuery.by_tokens):
+            results["the same, without candidates from verified hits"] = score(local, frames // 20)
     return results
 
 
@@ -86,7 +87,9 @@ def main() -> None:
     for folder in [archive(given, size) for size in given.sizes] or [real(given)]:
         snapshot = Service(on_engine(given, folder, given.engine)).snapshot()
         assert snapshot
-        columns = [measure(given, name, snapshot, not given.sizes) for name in given.sets]
+        columns = [
+            measure(given, name, snapshot, not given.sizes and given.engine == "embedded") for name in given.sets
+        ]
         rows = [[label, *(column[label] for column in columns)] for label in columns[0]]
         print_markdown([f"{len(snapshot.table):,} frames", *given.sets], rows)
 

@@ -12,6 +12,7 @@ from waitress.server import create_server
 from waitress.task import ErrorTask
 
 from indexer.errors import ResightError
+from indexer.parallel import pool
 from indexer.store.collection import Collection
 from search_api.http.access import Access
 from search_api.http.app import MAX_BODY, TOO_LARGE, create_app
@@ -49,6 +50,7 @@ def serve(folder: Path, host: str, port: int, ready: Callable[[str], None]) -> N
         raise ResightError(
             f"cannot listen on {host}, port {port} ({error.strerror}): give another --port or --host"
         ) from error
+    pool()  # before the threads below each take a heap
     service = Service(Collection.create(folder).folder)
     app = create_app(service, access)
     threads = turns() + MAX_WAITING + LIGHT_THREADS
