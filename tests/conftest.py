@@ -10,6 +10,8 @@ from PIL import ExifTags, Image
 from typer.testing import CliRunner
 
 import cli
+from indexer.features.sift import detect
+from indexer.vocabulary.generation import fit_lexicon
 from scripts import elasticsearch_server
 from search_api.http.access import Access
 from search_api.http.app import create_app
@@ -134,3 +136,14 @@ def make_client():
 def client(make_client, copy_collection):
     """On the embedded engine."""
     return make_client(copy_collection())
+
+
+@pytest.fixture(scope="session")
+def frames():
+    """The keypoints of five photographs."""
+    return [detect(photo(name)) for name in ("astronaut", "coffee", "brick", "motorcycle_left", "motorcycle_right")]
+
+
+@pytest.fixture(scope="session")
+def lexicon(frames):
+    return fit_lexicon(frames)

@@ -1,7 +1,6 @@
 """The indexer's compiled kernels against plain NumPy."""
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,22 +8,10 @@ from indexer.engines.base import Blobs, Tokens
 from indexer.engines.embedded.postings import Postings, token_scores
 from indexer.engines.embedded.signs import Signs
 from indexer.engines.products import best_products
-from indexer.features.sift import detect, root_sift
+from indexer.features.sift import root_sift
 from indexer.vocabulary import tree
-from indexer.vocabulary.generation import fit_lexicon
-from tests.helpers import photo
 
 seeds = st.integers(0, 2**32 - 1)
-
-
-@pytest.fixture(scope="module")
-def frames():
-    return [detect(photo(name)) for name in ("astronaut", "coffee", "brick", "motorcycle_left", "motorcycle_right")]
-
-
-@pytest.fixture(scope="module")
-def lexicon(frames):
-    return fit_lexicon(frames)
 
 
 @given(seeds, st.integers(1, 70), st.integers(1, 5))

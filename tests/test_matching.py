@@ -13,7 +13,7 @@ from indexer.features.parts import Parts
 from indexer.features.sift import Keypoints, detect, root_sift
 from indexer.features.vectors import unit
 from indexer.vocabulary import nibbles, payload
-from indexer.vocabulary.generation import PAYLOAD, fit_lexicon
+from indexer.vocabulary.generation import PAYLOAD
 from indexer.vocabulary.whitening import BYTE_SCALE, Whitening, evened
 from search_api.retrieval import matching, parts, quantising
 from search_api.retrieval.local import LocalQuery
@@ -21,16 +21,6 @@ from search_api.retrieval.matching import geometry, pairs
 from tests.helpers import photo, turned_crop
 
 seeds = st.integers(0, 2**32 - 1)
-
-
-@pytest.fixture(scope="module")
-def frames():
-    return [detect(photo(name)) for name in ("astronaut", "coffee", "brick", "motorcycle_left", "motorcycle_right")]
-
-
-@pytest.fixture(scope="module")
-def lexicon(frames):
-    return fit_lexicon(frames)
 
 
 def match(lexicon, keypoints, blobs, effort=matching.FULL):

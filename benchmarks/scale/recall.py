@@ -84,12 +84,11 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", type=int, default=[])
     parser.add_argument("--engine", default="embedded")
     given = parser.parse_args()
+    in_depth = not given.sizes and given.engine == "embedded"
     for folder in [archive(given, size) for size in given.sizes] or [real(given)]:
         snapshot = Service(on_engine(given, folder, given.engine)).snapshot()
         assert snapshot
-        columns = [
-            measure(given, name, snapshot, not given.sizes and given.engine == "embedded") for name in given.sets
-        ]
+        columns = [measure(given, name, snapshot, in_depth) for name in given.sets]
         rows = [[label, *(column[label] for column in columns)] for label in columns[0]]
         print_markdown([f"{len(snapshot.table):,} frames", *given.sets], rows)
 
