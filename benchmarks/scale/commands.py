@@ -66,19 +66,19 @@ def measure(given: argparse.Namespace, folder: Path, scratch: Path) -> dict[str,
     )
     run("`index`, nothing changed", "index", largest.root)
     cells["files looked at"] = f"{largest.photos:,}"
-    before, new = index_files(folder), [jpeg(read_photo(image).pixels[:, ::-1]) for image in images[:2]]
-    (scratch / "new.jpg").write_bytes(new[0])
-    run("`index`, one new file", "index", scratch / "new.jpg")
-    written = sum(size for path, size in index_files(folder).items() if path not in before)
-    cells["of the index, written for it"] = f"{written / 1e3:,.0f} KB of {sum(before.values()) / 1e6:,.0f} MB"
     with serving(folder) as server:
+        uploads = [server.upload(image.read_bytes()) for image in images]
+        body = {"topics": table.assign(image=uploads)[:COMPARED].to_csv(index=False), "judgements": judgements}
+        cells["`/api/comparisons`"] = f"{timed(lambda: finish(server, server.post('/api/comparisons', body))):.1f} s"
+        before, new = index_files(folder), [jpeg(read_photo(image).pixels[:, ::-1]) for image in images[:2]]
+        (scratch / "new.jpg").write_bytes(new[0])
+        run("`index`, one new file", "index", scratch / "new.jpg")
+        written = sum(size for path, size in index_files(folder).items() if path not in before)
+        cells["of the index, written for it"] = f"{written / 1e3:,.0f} KB of {sum(before.values()) / 1e6:,.0f} MB"
         (scratch / "new.jpg").write_bytes(new[1])
         for label, name in (("one changed file", "new.jpg"), ("nothing changed", largest.name)):
             seconds = timed(lambda name: finish(server, server.post("/api/index", {"source": name})), name)
             cells[f"`/api/index`, {label}"] = f"{seconds:.1f} s"
-        uploads = [server.upload(image.read_bytes()) for image in images]
-        body = {"topics": table.assign(image=uploads)[:COMPARED].to_csv(index=False), "judgements": judgements}
-        cells["`/api/comparisons`"] = f"{timed(lambda: finish(server, server.post('/api/comparisons', body))):.1f} s"
     resight("remove", scratch / "new.jpg", "-c", folder)
     if state.frames < STORED:
         for mode, label in (("ebow", ", building its index"), ("ebow", ""), ("sift", "")):
