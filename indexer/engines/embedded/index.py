@@ -70,7 +70,7 @@ class SegmentedIndex:
         return sum(map(len, self.segments))
 
     def keys(self) -> np.ndarray:
-        return self.reader.keys[self.reader.by_key]
+        return self.reader.sorted_keys
 
     def top_by_tokens(self, field: str, ids: np.ndarray, weights: np.ndarray, count: int, where: Filter) -> Ranking:
         return self.reader.top_by_tokens(field, ids, weights, count, where)

@@ -23,22 +23,22 @@ class Reader:
         self._filtered = EVERYTHING, self.live
 
     @cached_property
-    def by_key(self) -> np.ndarray:
+    def _by_key(self) -> np.ndarray:
         """The live rows, in the order of their keys."""
         rows = np.flatnonzero(self.live)
         return rows[np.argsort(self.keys[rows], kind="stable")]
 
     @cached_property
-    def _sorted_keys(self) -> np.ndarray:
-        return self.keys[self.by_key]
+    def sorted_keys(self) -> np.ndarray:
+        return self.keys[self._by_key]
 
     def find(self, keys: np.ndarray) -> Iterator[tuple[Segment, np.ndarray, np.ndarray]]:
         """Each segment that has any of `keys`, with which they are and its own rows for them."""
-        found = np.searchsorted(self._sorted_keys, keys)
-        places = np.flatnonzero(found < len(self.by_key))
-        places = places[self._sorted_keys[found[places]] == keys[places]]
-        places = places[np.argsort(self.by_key[found[places]])]
-        return self._by_segment(places, self.by_key[found[places]])
+        found = np.searchsorted(self.sorted_keys, keys)
+        places = np.flatnonzero(found < len(self._by_key))
+        places = places[self.sorted_keys[found[places]] == keys[places]]
+        places = places[np.argsort(self._by_key[found[places]])]
+        return self._by_segment(places, self._by_key[found[places]])
 
     def fetch(self, field: str, keys: np.ndarray) -> list[Blobs]:
         found = []
