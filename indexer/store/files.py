@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import os
+import threading
 import uuid
 import zipfile
 import zlib
@@ -13,6 +14,8 @@ from typing import Any
 from indexer.errors import ResightError
 
 ID_LENGTH = 24  # hex digits of SHA-256: 96 bits
+
+_parsing = threading.Lock()  # NumPy parses headers with `ast`, which fails in Python 3.11.7 if two threads are in it
 
 
 def content_id(content: bytes | Path) -> str:
@@ -61,7 +64,9 @@ def read_arrays(path: Path) -> dict[str, Any]:
     import numpy as np
 
     try:
-        with np.load(io.BytesIO(path.read_bytes())) as archive:
-            return dict(archive)
+        with zipfile.ZipFile(io.BytesIO(path.read_bytes())) as archive:
+            members = {name.removesuffix(".npy"): archive.read(name) for name in archive.namelist()}
+        with _parsing:
+            return {name: np.load(io.BytesIO(data)) for name, data in members.items()}
     except (FileNotFoundError, EOFError, ValueError, NotImplementedError, zipfile.BadZipFile, zlib.error) as error:
         raise ResightError(f"{path} is missing or damaged: run `resight verify`") from error
