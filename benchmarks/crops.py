@@ -16,13 +16,13 @@ from benchmarks.common import indexed, options, print_markdown
 from indexer.media import video
 from indexer.media.picture import jpeg
 from indexer.store.table import FrameTable
-from search_api.originals import from_bytes
-from search_api.regions import Box
 from search_api.retrieval.examples import Example, crop
 from search_api.retrieval.hits import document
 from search_api.retrieval.modes import parse_mode
 from search_api.retrieval.question import Question
-from search_api.service import Service
+from search_api.service.core import Service
+from search_api.values.originals import from_bytes
+from search_api.values.regions import Box
 
 TEXTURED = 10  # keypoints; a crop with fewer shows sky, blur or darkness
 
@@ -30,7 +30,7 @@ TEXTURED = 10  # keypoints; a crop with fewer shows sky, blur or darkness
 def try_crops(service: Service, count: int, mode: str, verbose: bool) -> list[list[object]]:
     table, random, outcomes = service.table(), np.random.default_rng(0), []
     for row in table.sample(count):
-        pixels = service.original(table.frame(row)).read(None).pixels
+        pixels = service.media.original(table.frame(row)).read(None).pixels
         height, width = np.array(pixels.shape[:2]) // 2
         x, y = random.integers(0, (width, height))
         turned = np.rot90(np.asarray(Image.fromarray(pixels[y : y + height, x : x + width]).reduce(2)))

@@ -15,11 +15,11 @@ import numpy as np
 
 from benchmarks.common import COMMAND, options, print_markdown, source, timed, watched
 from indexer.features import sift
-from indexer.features.dinov2 import network, on_grid
-from indexer.features.vectors import PATCHES
+from indexer.features.networks.dinov2 import fit, network
+from indexer.features.networks.network import PATCHES
 from indexer.media.files import WORKING_SIZE, frames_at
 from indexer.parallel import each
-from indexer.pipeline.extract import Extraction, Job
+from indexer.pipeline.extract import Extraction, PendingFile
 from indexer.pipeline.walk import looks_like_media
 from indexer.progress import SILENT
 from indexer.store.collection import Collection
@@ -28,14 +28,14 @@ from indexer.store.records import File
 
 def with_resight(paths: list[Path]) -> list[File]:
     with tempfile.TemporaryDirectory() as folder:
-        jobs = [Job(File("", str(path), path.stat().st_size, 0), path, 1.0) for path in paths]
+        jobs = [PendingFile(File("", str(path), path.stat().st_size, 0), path, 1.0) for path in paths]
         return list(Extraction(Collection.create(Path(folder)), jobs, {}, SILENT))
 
 
 def alone(files: list[File]) -> None:
     def extract(pixels: np.ndarray) -> None:
         sift.detect(pixels)
-        network()([on_grid(pixels, PATCHES)])
+        network()([fit(pixels, PATCHES)])
 
     def decode(file: File) -> list[np.ndarray]:
         assert file.content
@@ -56,7 +56,7 @@ def main() -> None:
     parser = options(__doc__, ("landmarks", "videos"))
     parser.add_argument("--count", type=int, default=150, help="files of each set")
     given, rows = parser.parse_args(), []
-    network()([on_grid(np.zeros((WORKING_SIZE, WORKING_SIZE, 3), np.uint8), PATCHES)])
+    network()([fit(np.zeros((WORKING_SIZE, WORKING_SIZE, 3), np.uint8), PATCHES)])
     for name in given.sets:
         paths = [path for path in sorted(source(given, name).iterdir()) if looks_like_media(path.name)][: given.count]
         started = time.perf_counter()

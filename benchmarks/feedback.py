@@ -19,13 +19,13 @@ from search_api.evaluation.judgements import Judgements
 from search_api.evaluation.plots import png
 from search_api.evaluation.runs import RUN_DEPTH, Run, falling
 from search_api.evaluation.topics import Topic, read_topics
-from search_api.feedback.methods import METHODS
-from search_api.ranking import Ranking
+from search_api.retrieval.feedback.methods import METHODS
 from search_api.retrieval.hits import document
 from search_api.retrieval.modes import DEFAULT_MODE, parse_mode
 from search_api.retrieval.question import Feedback, Question
+from search_api.retrieval.search import Search
 from search_api.retrieval.snapshot import Snapshot
-from search_api.service import Service
+from search_api.service.core import Service
 
 EFFORTS, REPORTED = (5, 10, 20, 30), 20
 
@@ -38,7 +38,7 @@ def simulate(
     queries = mode.queries(snapshot, question.examples)
 
     def search(feedback: Feedback) -> dict[str, str]:
-        page = Ranking(snapshot, mode, queries, replace(question, feedback=feedback)).page()
+        page = Search(snapshot, mode, queries, replace(question, feedback=feedback)).page()
         return {document(snapshot.table, found.row): snapshot.table.frame(found.row) for found in page}
 
     first = search(Feedback())

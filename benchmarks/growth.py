@@ -19,7 +19,7 @@ from indexer.store.collection import Collection
 from search_api.evaluation.runs import run_topics
 from search_api.evaluation.topics import read_topics
 from search_api.retrieval.modes import parse_mode
-from search_api.service import Service
+from search_api.service.core import Service
 
 MODES = ("hybrid", "bow")
 

@@ -55,7 +55,8 @@ def plain_loop(path: str) -> None:
     import torch
     from transformers import Dinov2Model
 
-    from indexer.features import device, dinov2, sift, vectors
+    from indexer.features import sift, vectors
+    from indexer.features.networks import device, dinov2
     from indexer.parallel import cores
 
     model = Dinov2Model.from_pretrained(dinov2.MODEL.name, revision=dinov2.MODEL.revision)
@@ -65,7 +66,7 @@ def plain_loop(path: str) -> None:
         grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
         cv2.SIFT.create(sift.MAX_KEYPOINTS, contrastThreshold=sift.CONTRAST).detectAndCompute(grey, None)
         with torch.inference_mode():
-            model(device.normalised(dinov2.on_grid(pixels, vectors.PATCHES), model.device).permute(2, 0, 1)[None])
+            model(device.normalised(dinov2.fit(pixels, vectors.PATCHES), model.device).permute(2, 0, 1)[None])
 
     with av.open(path) as film, ThreadPoolExecutor(cores()) as threads:
         film.streams[0].thread_type, waiting = "AUTO", deque()

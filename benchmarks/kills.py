@@ -23,13 +23,18 @@ from indexer.media.picture import jpeg
 from indexer.pipeline.repair import rebuild, verify
 from indexer.pipeline.update import Options, update
 from indexer.store.collection import SETTINGS, Collection
-from search_api.originals import from_file
 from search_api.retrieval.examples import Example
 from search_api.retrieval.modes import parse_mode
 from search_api.retrieval.question import Question
-from search_api.service import Service
+from search_api.service.core import Service
+from search_api.values.originals import from_file
 
-LIBRARIES = ["indexer.features.dinov2", "indexer.engines.elastic", "indexer.pipeline.repair", "benchmarks.common"]
+LIBRARIES = [
+    "indexer.features.networks.dinov2",
+    "indexer.engines.elastic",
+    "indexer.pipeline.repair",
+    "benchmarks.common",
+]
 
 
 def work(job: str, folder: Path, media: Path, engine: str) -> None:

@@ -10,14 +10,14 @@ import ctypes
 from pathlib import Path
 
 from benchmarks.common import indexed, judgements, mean_ap, options, print_markdown
-from indexer.engines.base import EVERYTHING
+from indexer.store.filters import EVERYTHING
 from indexer.store.frames import load_keypoints
 from search_api.evaluation.runs import Run, falling, run_topics
 from search_api.evaluation.topics import read_topics
 from search_api.retrieval.examples import crop
 from search_api.retrieval.hits import document
 from search_api.retrieval.modes.sift import Sift
-from search_api.service import Service
+from search_api.service.core import Service
 
 
 def resident(field: str) -> float:

@@ -20,12 +20,12 @@ from benchmarks.common import options, print_markdown, resight
 from indexer.media import video
 from indexer.media.files import WORKING_SIZE
 from search_api.evaluation.topics import read_topics
-from search_api.originals import from_file
-from search_api.regions import Box, read_mask
 from search_api.retrieval.examples import Example
 from search_api.retrieval.modes import parse_mode
 from search_api.retrieval.question import Question
-from search_api.service import Service
+from search_api.service.core import Service
+from search_api.values.originals import from_file
+from search_api.values.regions import Box, read_mask
 
 SIZES = (5, 10, 20)  # the object's longer side, in hundredths of the frame's width
 CLIPS, TOP, RATE = 2, 10, 5

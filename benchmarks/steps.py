@@ -21,7 +21,7 @@ from search_api.retrieval.local import LocalQuery
 from search_api.retrieval.modes import hybrid
 from search_api.retrieval.modes.hybrid import Hybrid, HybridQuery
 from search_api.retrieval.network import NetworkQuery
-from search_api.service import Service
+from search_api.service.core import Service
 
 Seen = tuple[Keypoints, Keypoints, NetworkQuery]  # the object, the object at half the size, and its vectors
 

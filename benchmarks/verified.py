@@ -12,13 +12,13 @@ from benchmarks.common import judgements, options, print_markdown
 from benchmarks.scale.archive import real, set_root
 from indexer.parallel import slices
 from search_api.evaluation.topics import read_topics
-from search_api.originals import from_file
-from search_api.regions import bounds, read_mask
 from search_api.retrieval.examples import Example
 from search_api.retrieval.hits import Hit
 from search_api.retrieval.modes import parse_mode
 from search_api.retrieval.question import Conditions, Question
-from search_api.service import Service
+from search_api.service.core import Service
+from search_api.values.originals import from_file
+from search_api.values.regions import bounds, read_mask
 
 
 def unseen(data: Path) -> list[Example]:

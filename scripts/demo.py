@@ -13,8 +13,8 @@ import sys
 from importlib.resources import files
 from pathlib import Path
 
+from indexer.ids import content_id
 from indexer.store.collection import Collection
-from indexer.store.files import content_id
 
 OUTPUT = Path("demo-output")
 SAMPLES = Path(str(files("skimage") / "data"))

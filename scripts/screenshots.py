@@ -22,7 +22,7 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 from search_api.http.access import Access
 from search_api.http.app import create_app
-from search_api.service import Service
+from search_api.service.core import Service
 from tests.helpers import NAMES, film, photo, save
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"

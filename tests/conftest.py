@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import shutil
 import socket
@@ -10,12 +11,12 @@ from PIL import ExifTags, Image
 from typer.testing import CliRunner
 
 import cli
+from indexer.encoding.generation import fit_lexicon
 from indexer.features.sift import detect
-from indexer.vocabulary.generation import fit_lexicon
 from scripts import elasticsearch_server
 from search_api.http.access import Access
 from search_api.http.app import create_app
-from search_api.service import Service
+from search_api.service.core import Service
 from tests.helpers import film, pan, photo, save
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -26,6 +27,14 @@ def pytest_sessionfinish(session):
     """In CI a skipped test is a failure."""
     if os.environ.get("CI") and session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(autouse=True)
+def no_logged_error(caplog):
+    """A test that means to provoke one checks it, and then clears `caplog`."""
+    yield
+    errors = [record.getMessage() for record in caplog.get_records("call") if record.levelno >= logging.ERROR]
+    assert not errors
 
 
 @pytest.fixture(scope="session")

@@ -11,7 +11,7 @@ import numpy as np
 import skimage.data
 from PIL import Image
 
-from search_api.regions import Box
+from search_api.values.regions import Box
 
 SAMPLES = Path(skimage.data.__file__).parent
 NAMES = {path.stem: path for path in SAMPLES.iterdir() if path.suffix in (".png", ".jpg")}

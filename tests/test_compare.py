@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from indexer.errors import BadInput
-from search_api.evaluation.documents import Judged
+from search_api.evaluation.documents import JudgedDocuments
 from search_api.evaluation.judgements import parse_judgements, parse_run
 from search_api.evaluation.metrics import measure, p_value
 from search_api.evaluation.runs import Run, falling
@@ -60,12 +60,14 @@ def test_accents_match_in_either_unicode_form():
     (topic, grades), *_ = parse_judgements("cafe\u0301 0 e\u0301.jpg 1", "q").items()
     assert (
         topic == "caf\xe9"
-        and grades[Judged(grades).match("%C3%A9.jpg")] == grades[Judged(grades).match("e%CC%81.jpg")] == 1
+        and grades[JudgedDocuments(grades).match("%C3%A9.jpg")]
+        == grades[JudgedDocuments(grades).match("e%CC%81.jpg")]
+        == 1
     )
 
 
 def test_shots_meet_judgements_made_on_other_cuts():
-    judged = Judged(["a.mp4#t=2,6", "a.mp4#t=6,7", "b.mp4"])
+    judged = JudgedDocuments(["a.mp4#t=2,6", "a.mp4#t=6,7", "b.mp4"])
     shots = ["a.mp4#t=2.04,6.2", "a.mp4#t=0,2.1", "b.mp4#t=0,1", "c.jpg"]
     assert [judged.match(shot) for shot in shots] == ["a.mp4#t=2.000,6.000", "a.mp4#t=0.000,2.100", "b.mp4", "c.jpg"]
 

@@ -8,9 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from indexer.encoding.fields import Schema, Tokens
 from indexer.engines import open_engine
-from indexer.engines.base import EVERYTHING, Document, Facts, Filter, IndexLost, Schema, Tokens
+from indexer.engines.base import Document, IndexLost
 from indexer.engines.embedded import index as embedded
+from indexer.store.filters import EVERYTHING, Facts, Filter
 
 SCHEMA = Schema(("words",), {"one": (1, 16), "many": (3, 8)}, ("blob",))
 BASE = 1 << 61  # keys are too large for a double

@@ -12,9 +12,9 @@ import pytest
 
 from indexer.engines import open_engine
 from indexer.errors import Unreadable
-from indexer.pipeline import isolation
+from indexer.media import isolation
 from indexer.store.collection import Collection
-from search_api.service import Service
+from search_api.service.core import Service
 from tests import misbehaving
 from tests.helpers import photo, save
 

@@ -5,19 +5,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import Dinov2Model
 
+from indexer.encoding import payload
 from indexer.errors import Unavailable
-from indexer.features import device, dinov2
+from indexer.features.networks import device, dinov2
+from indexer.features.networks.hub import Model
 from indexer.features.parts import PARTS, Parts
 from indexer.features.sift import MAX_KEYPOINTS, detect
 from indexer.features.vectors import REGIONS, pool_regions, unit
-from indexer.hub import Model
-from indexer.vocabulary import payload
 from tests.helpers import photo
 
 
 @pytest.mark.parametrize(("dtype", "least_cosine"), [(torch.float32, 0.99999), (torch.bfloat16, 0.995)])
 def test_the_network_equals_transformers_in_a_batch_of_mixed_shapes(dtype, least_cosine):
-    images = [dinov2.on_grid(photo("chelsea"), 60), dinov2.on_grid(np.rot90(photo("coffee")), 20)]
+    images = [dinov2.fit(photo("chelsea"), 60), dinov2.fit(np.rot90(photo("coffee")), 20)]
     stock = Dinov2Model.from_pretrained(dinov2.MODEL.name, revision=dinov2.MODEL.revision)
     for image, tokens in zip(images, dinov2.Dinov2(torch.device("cpu"), dtype)(images), strict=True):
         with torch.inference_mode():
@@ -28,7 +28,7 @@ def test_the_network_equals_transformers_in_a_batch_of_mixed_shapes(dtype, least
 
 @given(st.integers(1, 5000), st.integers(1, 40))
 def test_any_shape_gets_about_the_same_number_of_patches(long, short):
-    rows, columns = np.array(dinov2.on_grid(np.zeros((short, long, 3), np.uint8), 300).shape[:2]) / dinov2.PATCH
+    rows, columns = np.array(dinov2.fit(np.zeros((short, long, 3), np.uint8), 300).shape[:2]) / dinov2.PATCH
     assert rows % 1 == columns % 1 == 0 and 190 <= rows * columns <= 410
 
 

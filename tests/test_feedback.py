@@ -2,8 +2,8 @@ import io
 
 import pytest
 
-from search_api import ranking
-from search_api.feedback.methods import METHODS
+from search_api.retrieval import search as ranking
+from search_api.retrieval.feedback.methods import METHODS
 from search_api.retrieval.modes.hybrid import HybridQuery
 from tests.helpers import encoded, photo, turned_crop
 

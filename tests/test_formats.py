@@ -13,7 +13,7 @@ import pytest
 
 from indexer.features import parts
 from indexer.store.collection import FORMAT, Collection
-from search_api.service import Service
+from search_api.service.core import Service
 from tests.helpers import encoded, photo, save
 
 

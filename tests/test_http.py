@@ -8,7 +8,7 @@ from PIL import Image
 
 from indexer.errors import BadInput
 from search_api.http.access import Access
-from search_api.regions import encode_rle
+from search_api.values.regions import encode_rle
 from tests.helpers import difference, encoded, overlap, pan, photo
 
 

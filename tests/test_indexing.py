@@ -11,7 +11,7 @@ import pytest
 
 from indexer.pipeline import extract
 from indexer.store.collection import Collection
-from search_api.service import Service
+from search_api.service.core import Service
 from tests.helpers import SAMPLES, encoded, film, pan, photo, save, turned_crop
 
 

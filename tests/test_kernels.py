@@ -4,12 +4,13 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.engines.base import Blobs, Tokens
+from indexer.encoding import tree
+from indexer.encoding.fields import Tokens
+from indexer.engines.base import Blobs
 from indexer.engines.embedded.postings import Postings, token_scores
 from indexer.engines.embedded.signs import Signs
 from indexer.engines.products import best_products
 from indexer.features.sift import root_sift
-from indexer.vocabulary import tree
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from indexer.encoding import packed_parts, payload
+from indexer.encoding.generation import PAYLOAD
+from indexer.encoding.whitening import BYTE_SCALE, Whitening, evened
 from indexer.engines.base import Blobs
 from indexer.features.parts import Parts
 from indexer.features.sift import Keypoints, detect, root_sift
 from indexer.features.vectors import unit
-from indexer.vocabulary import nibbles, payload
-from indexer.vocabulary.generation import PAYLOAD
-from indexer.vocabulary.whitening import BYTE_SCALE, Whitening, evened
 from search_api.retrieval import matching, parts, quantising
 from search_api.retrieval.local import LocalQuery
 from search_api.retrieval.matching import geometry, pairs
@@ -138,9 +138,9 @@ def test_parts_find_their_like(seed, rows, columns, count):
     patches = random.standard_normal((rows, columns, 384), np.float32)
     theirs = Parts.of(patches, count)
     query = parts.PartQuery.of([patches[:3, :2] + random.standard_normal(384, np.float32) / 2], None, WHITENING)
-    (_, score), (_, view), (_, box) = query.compare([Blobs.of([nibbles.pack(theirs, WHITENING)], [1])], 2)
+    (_, score), (_, view), (_, box) = query.compare([Blobs.of([packed_parts.pack(theirs, WHITENING)], [1])], 2)
 
-    kept = unit(2 * np.floor(WHITENING(theirs.vectors) / nibbles.WIDTH + 8).clip(0, 15) - 15)
+    kept = unit(2 * np.floor(WHITENING(theirs.vectors) / packed_parts.WIDTH + 8).clip(0, 15) - 15)
     cosines = (query.vectors / BYTE_SCALE @ kept.T).clip(0)
     weights = query.shares * cosines.max(axis=1) ** parts.POWER
     assert score == pytest.approx(weights.sum(), rel=1e-3)
@@ -159,6 +159,6 @@ def test_parts_find_their_like(seed, rows, columns, count):
 def test_damaged_parts_are_harmless(seed):
     random = np.random.default_rng(seed)
     patches = random.standard_normal((4, 4, 384), np.float32)
-    whole = nibbles.pack(Parts.of(patches), WHITENING)
+    whole = packed_parts.pack(Parts.of(patches), WHITENING)
     blobs = [random.bytes(len(whole)), whole[:6] + random.bytes(len(whole) - 6), whole[:100]]
     assert parts.PartQuery.of([patches], None, WHITENING).compare([Blobs.of(blobs)], 3).scores.max() < 0.1

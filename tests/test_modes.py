@@ -11,16 +11,16 @@ from safetensors.torch import load_file
 from torchvision.models import resnet50
 
 from indexer.candidates import hierarchy
-from indexer.features import device, resnet
+from indexer.encoding import ebow
+from indexer.encoding.generation import fit_lexicon
 from indexer.features.masking import GREY, VIEW, view
+from indexer.features.networks import device, resnet
 from indexer.features.sift import detect, root_sift
 from indexer.store.frames import load_keypoints
-from indexer.vocabulary import ebow
-from indexer.vocabulary.generation import fit_lexicon
 from search_api.retrieval.modes import PRESETS, parse_mode
 from search_api.retrieval.modes.ebow import classic_scores
 from search_api.retrieval.modes.sift import DESCRIPTOR_BYTES, shards
-from search_api.service import Service
+from search_api.service.core import Service
 from tests.helpers import encoded, finished, photo, save
 
 BIKES = {"motorcycle_left.png", "things/motor bike.jpg"}
@@ -145,7 +145,7 @@ def test_resnet_equals_torchvision():
     stock.load_state_dict(load_file(resnet.MODEL.folder() / "model.safetensors"))
     with torch.inference_mode():
         maps = torch.nn.Sequential(*list(stock.children())[:-2])(device.normalised(image, "cpu").permute(2, 0, 1)[None])
-    expected, (ours,) = (maps**3).mean(dim=(2, 3))[0].numpy() ** (1 / 3), resnet.describe([image], 1)
+    expected, ours = (maps**3).mean(dim=(2, 3))[0].numpy() ** (1 / 3), resnet.run([image], 1)[0].whole
     assert ours @ expected / np.linalg.norm(ours) / np.linalg.norm(expected) > 0.99
 
 

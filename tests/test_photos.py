@@ -12,8 +12,8 @@ from pycocotools import mask as coco
 
 from indexer.errors import BadInput, NotMedia, TooLarge, Unreadable
 from indexer.media.photos import read_photo
-from search_api.originals import from_bytes
-from search_api.regions import Box, decode_rle, encode_rle, read_mask
+from search_api.values.originals import from_bytes
+from search_api.values.regions import Box, decode_rle, encode_rle, read_mask
 from tests.helpers import difference, encoded, photo
 
 UPRIGHT = photo("coffee", (90, 60))

@@ -2,7 +2,7 @@ import pytest
 
 from indexer.errors import BadInput
 from search_api.evaluation.topics import read_topics
-from search_api.regions import Box
+from search_api.values.regions import Box
 from tests.helpers import photo, save
 
 CLEAN = "topic,image,x,y,width,height\ncup,q/a.png,10,20.5,30,40\ncup,q/a.png,,,,\nwall,q/a.png,,,,\n"

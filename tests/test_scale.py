@@ -8,16 +8,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.engines.base import EVERYTHING
 from indexer.features.sift import detect
+from indexer.media.content import Content
 from indexer.store.catalog import Catalog
 from indexer.store.collection import Collection
-from indexer.store.records import Content, File
+from indexer.store.filters import EVERYTHING
+from indexer.store.records import File
 from indexer.store.table import FrameTable
-from search_api import ranking
 from search_api.retrieval import local
+from search_api.retrieval import search as ranking
 from search_api.retrieval.local import LocalQuery
-from search_api.service import Service
+from search_api.service.core import Service
 from tests.helpers import photo, save
 
 

@@ -5,10 +5,10 @@ import pytest
 from PIL import Image
 
 from indexer.media.video import read_frame
-from search_api import ranking
-from search_api.originals import from_bytes
-from search_api.regions import Box
+from search_api.retrieval import search as ranking
 from search_api.retrieval.examples import Example, crop
+from search_api.values.originals import from_bytes
+from search_api.values.regions import Box
 from tests.helpers import encoded, film, overlap, pasted, photo, save, turned_crop
 
 

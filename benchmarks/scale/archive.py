@@ -21,17 +21,19 @@ from pathlib import Path
 
 from benchmarks.common import SETS, indexed, resight, source
 from benchmarks.scale.synthetic import HEIGHT, WIDTH, Mosaics, Variations
+from indexer.encoding.fields import Fields
+from indexer.encoding.generation import Generation
 from indexer.engines import open_engine
-from indexer.engines.base import Fields
+from indexer.ids import content_id
+from indexer.media.content import Content
 from indexer.parallel import each
 from indexer.pipeline.publish import publish, synchronise
 from indexer.store import frames
 from indexer.store.collection import EMBEDDED, FORMAT, SETTINGS, Collection
-from indexer.store.files import content_id, write_json
-from indexer.store.records import Content, File
+from indexer.store.files import write_json
+from indexer.store.records import File
 from indexer.store.table import FrameTable
-from indexer.vocabulary.generation import Generation
-from search_api.console import ConsoleProgress
+from search_api.commands.console import ConsoleProgress
 
 OTHERS = ("coco/images", "berkeley/images", "videos")
 STORED, PHOTOGRAPHS = 10_000, 100_000

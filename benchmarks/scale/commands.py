@@ -18,12 +18,12 @@ from benchmarks.common import COMMAND, indexed, options, print_markdown, resight
 from benchmarks.scale.archive import STORED, archive, set_root
 from indexer.media.photos import read_photo
 from indexer.media.picture import jpeg
-from indexer.status import Watcher
 from indexer.store.collection import Collection
+from indexer.store.status import Watcher
 from scripts.resight_server import Server, serving
 
 LOAD_MODEL = "import torch, transformers; transformers.Dinov2Model.from_pretrained('facebook/dinov2-small')"
-LOAD_WEIGHTS = "from indexer.features.dinov2 import network; network()"
+LOAD_WEIGHTS = "from indexer.features.networks.dinov2 import network; network()"
 COMPARED = 3  # topics
 
 

@@ -23,7 +23,7 @@ from benchmarks.common import indexed, memory, milliseconds, options, print_mark
 from benchmarks.scale.archive import PHOTOGRAPHS, archive, on_engine
 from indexer.store.collection import EMBEDDED
 from scripts.resight_server import Server, serving
-from search_api.service import Service
+from search_api.service.core import Service
 
 NINE = 9
 FILTER = {"kind": "photo", "since": "1990-01-01"}

@@ -30,7 +30,7 @@ from search_api.retrieval.examples import crop
 from search_api.retrieval.local import LocalQuery
 from search_api.retrieval.modes.sift import Sift
 from search_api.retrieval.snapshot import Snapshot
-from search_api.service import Service
+from search_api.service.core import Service
 
 WORDS, TIMED = 8192, 60
 FLANN = Sift(memory=30_000)

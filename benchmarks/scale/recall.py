@@ -15,9 +15,9 @@ import numpy as np
 from benchmarks.common import judgements, mean_ap, options, print_markdown
 from benchmarks.scale.archive import archive, on_engine, real, set_root
 from indexer.parallel import each
-from search_api import ranking
 from search_api.evaluation.runs import RUN_DEPTH, Run, falling, token
 from search_api.evaluation.topics import Topic, read_topics
+from search_api.retrieval import search as ranking
 from search_api.retrieval.examples import crop
 from search_api.retrieval.hits import find
 from search_api.retrieval.local import LocalQuery
@@ -25,7 +25,7 @@ from search_api.retrieval.mode import Query
 from search_api.retrieval.modes import parse_mode
 from search_api.retrieval.question import Question
 from search_api.retrieval.snapshot import Pool, Snapshot
-from search_api.service import Service
+from search_api.service.core import Service
 
 Rows = list[tuple[int, float]]  # of the frame table, best first, with their scores
 
@@ -44,7 +44,7 @@ def scored(
 
 
 def searched(snapshot: Snapshot, topic: Topic, query: Query, top: int = RUN_DEPTH) -> Rows:
-    page = ranking.Ranking(snapshot, parse_mode("bow"), [query], Question(topic.examples(), top=top)).page()
+    page = ranking.Search(snapshot, parse_mode("bow"), [query], Question(topic.examples(), top=top)).page()
     return [(hit.row, hit.score) for hit in page]
 
 

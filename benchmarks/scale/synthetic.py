@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from indexer.engines.base import Fields, Tokens
+from indexer.encoding import packed_parts, payload, tree
+from indexer.encoding.fields import Fields, Tokens
+from indexer.encoding.generation import PARTS, PAYLOAD, REGION, TOKENS, WHOLE, Generation
 from indexer.features.parts import Parts
 from indexer.features.sift import Keypoints, root_sift
 from indexer.features.vectors import Vectors, unit
 from indexer.store.frames import Features
-from indexer.vocabulary import nibbles, payload, tree
-from indexer.vocabulary.generation import PARTS, PAYLOAD, REGION, TOKENS, WHOLE, Generation
 
 KEYPOINTS, WIDTH, HEIGHT = 1200, 768, 576
 CELLS = 256  # of descriptor space, within which residuals are swapped
@@ -84,7 +84,7 @@ class Variations:
             name: _blend(own[name].astype("f4"), other[name] - mean, mean).clip(-127, 127).astype(np.int8)
             for name, mean in self.means.items()
         }
-        half = nibbles.HEADER + 32 * nibbles.PART_BYTES
+        half = packed_parts.HEADER + 32 * packed_parts.PART_BYTES
         return {
             TOKENS: Tokens(drawn[np.append(True, drawn[1:] > drawn[:-1])], own[TOKENS].scale),
             PAYLOAD: records.tobytes(),

@@ -13,12 +13,12 @@ import typer
 
 from benchmarks.segmentation.clicker import MOST_CLICKS, clicks_to_goal, session
 from benchmarks.segmentation.objects import labelled
-from search_api.originals import Original
 from search_api.segmentation.methods import segment
 from search_api.segmentation.prepared import prepared
 from search_api.segmentation.prompts import Click, Prompt
 from search_api.segmentation.runs import Runs, signed
 from search_api.segmentation.selection import union_of_masks
+from search_api.values.originals import Original
 
 
 def cutter(name: str, original: Original) -> Callable[[list[Click]], np.ndarray]:

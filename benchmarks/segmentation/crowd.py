@@ -15,7 +15,7 @@ from benchmarks.segmentation.objects import jaccard, labelled
 from search_api.crowds.crowd import Crowd, Images
 from search_api.crowds.defaults import THRESHOLD
 from search_api.crowds.traces import Campaign, Subject
-from search_api.regions import encode_rle
+from search_api.values.regions import encode_rle
 
 CLICKS = 6
 HAND = 2.0  # pixels

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from search_api.originals import Original, from_file
-from search_api.regions import read_mask
+from search_api.values.originals import Original, from_file
+from search_api.values.regions import read_mask
 
 
 def labelled(folder: Path, part: slice = slice(None)) -> Iterator[tuple[Original, np.ndarray]]:

@@ -28,9 +28,9 @@ from indexer.parallel import cores
 from indexer.store.collection import Collection
 from search_api.http.access import Access
 from search_api.http.app import create_app
-from search_api.regions import decode_rle
 from search_api.segmentation.prompts import Click
-from search_api.service import Service
+from search_api.service.core import Service
+from search_api.values.regions import decode_rle
 
 LARGE = (6000, 4000)
 REST = 0.03  # seconds for the other side's threads to stop spinning
@@ -75,7 +75,9 @@ def main(folder: Path, images: int = 4) -> None:
             for original, truth in chosen:
                 pixels, file = original.read(None).pixels, io.BytesIO()
                 Image.fromarray(pixels).resize(size or truth.shape[::-1]).save(file, "JPEG", quality=95)
-                runs.append(measure(post, service.upload(file.getvalue()).id, pixels, truth, size or truth.shape[::-1]))
+                runs.append(
+                    measure(post, service.uploads.keep(file.getvalue()).id, pixels, truth, size or truth.shape[::-1])
+                )
             times = np.array([clicks for _, clicks in runs])
             (ours, stock), by_click = np.median(times, axis=(0, 1)), np.median(times[..., 0], axis=0)
             print(

@@ -10,8 +10,8 @@ import torch
 from indexer.candidates.masks import Candidates
 from indexer.candidates.ranking import overlaps
 from indexer.candidates.sam_decoder import Decoder, Embedding
-from indexer.features.device import normalised
-from indexer.hub import Model
+from indexer.features.networks.device import normalised
+from indexer.features.networks.hub import Model
 from indexer.media.picture import resized
 from indexer.parallel import cores, each
 

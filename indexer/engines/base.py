@@ -6,9 +6,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from indexer.encoding.fields import Fields, Schema
 from indexer.errors import Unavailable
 from indexer.parallel import each, slices
-from indexer.store.records import EPOCH, File, encoded
+from indexer.store.filters import Facts, Filter
 
 MAX_RESULTS = 10_000  # of one query: Elasticsearch's limit
 
@@ -21,37 +22,6 @@ class IndexLost(Unavailable):
 
 
 @dataclass(frozen=True)
-class Schema:
-    """The names of an index's fields."""
-
-    tokens: tuple[str, ...]
-    vectors: dict[str, tuple[int, int]]  # how many a frame has, and their dimensions
-    blobs: tuple[str, ...]
-
-
-class Tokens(NamedTuple):
-    ids: np.ndarray  # distinct integers
-    scale: float  # multiplies the frame's score
-
-
-Fields = dict[str, Tokens | np.ndarray | bytes]  # vectors are (count, dimensions) int8
-
-
-class Facts(NamedTuple):
-    """What filters look at."""
-
-    source: str
-    path: str  # percent-encoded
-    kind: str
-    date: int  # seconds since 1970
-
-    @classmethod
-    def of(cls, file: File) -> "Facts":
-        assert file.content
-        return cls(file.source, encoded(file.path), file.content.kind, int((file.date - EPOCH).total_seconds()))
-
-
-@dataclass(frozen=True)
 class Document:
     """A frame of a file."""
 
@@ -60,26 +30,7 @@ class Document:
     fields: Fields
 
 
-@dataclass(frozen=True)
-class Filter:
-    """All conditions must hold; an empty one always does."""
-
-    sources: tuple[str, ...] = ()
-    path_prefix: str = ""  # percent-encoded
-    kind: str = ""
-    since: int | None = None  # both ends are included
-    until: int | None = None
-
-    def admits(self, facts: Facts) -> bool:
-        named = (not self.sources or facts.source in self.sources) and self.kind in ("", facts.kind)
-        dated = (self.since is None or facts.date >= self.since) and (self.until is None or facts.date <= self.until)
-        return named and dated and facts.path.startswith(self.path_prefix)
-
-
-EVERYTHING = Filter()
-
-
-class Ranking(NamedTuple):
+class TopKeys(NamedTuple):
     keys: np.ndarray  # int64, best first
     scores: np.ndarray  # float32
 
@@ -137,10 +88,10 @@ class Index(Protocol):
 
     def keys(self) -> np.ndarray: ...
 
-    def top_by_tokens(self, field: str, ids: np.ndarray, weights: np.ndarray, count: int, where: Filter) -> Ranking:
+    def top_by_tokens(self, field: str, ids: np.ndarray, weights: np.ndarray, count: int, where: Filter) -> TopKeys:
         """Frames that hold any of the distinct `ids`, by the summed weights of those they hold, times their scale."""
 
-    def top_by_vector(self, field: str, vector: np.ndarray, count: int, where: Filter) -> Ranking:
+    def top_by_vector(self, field: str, vector: np.ndarray, count: int, where: Filter) -> TopKeys:
         """Frames by the largest inner product of the int8 `vector` with any of theirs. May be approximate."""
 
     def fetch(self, field: str, keys: np.ndarray) -> list[Blobs]:
@@ -163,10 +114,10 @@ class Engine(Protocol):
         """Whether every stored byte of an index is as it was written. May read them all."""
 
 
-def best(keys: np.ndarray, scores: np.ndarray, count: int) -> Ranking:
+def best(keys: np.ndarray, scores: np.ndarray, count: int) -> TopKeys:
     """The `count` highest, ties in the order of their keys."""
     if len(scores) > count:
         kept = scores >= np.partition(scores, -count)[-count]
         keys, scores = keys[kept], scores[kept]
     order = np.lexsort((keys, -scores))[:count]
-    return Ranking(keys[order].astype(np.int64), scores[order].astype(np.float32))
+    return TopKeys(keys[order].astype(np.int64), scores[order].astype(np.float32))

@@ -18,9 +18,11 @@ from elasticsearch import ApiError, Elasticsearch, NotFoundError, SSLError, Tran
 from elasticsearch.serializer import OrjsonSerializer
 
 import mappings
-from indexer.engines.base import MAX_RESULTS, Blobs, Document, Filter, IndexLost, Ranking, Schema, Tokens, best
+from indexer.encoding.fields import Schema, Tokens
+from indexer.engines.base import MAX_RESULTS, Blobs, Document, IndexLost, TopKeys, best
 from indexer.errors import Unavailable
 from indexer.parallel import slices
+from indexer.store.filters import Filter
 
 TIMEOUT = 120  # seconds; the client has none of its own
 RETRIES = 5  # of a bulk item that is answered 429, after 1, 2, 4... seconds
@@ -141,7 +143,7 @@ class ElasticIndex:
             keys += [hit["fields"]["key"][0] for hit in hits]
         return np.array(keys, np.int64)
 
-    def top_by_tokens(self, field: str, ids: np.ndarray, weights: np.ndarray, count: int, where: Filter) -> Ranking:
+    def top_by_tokens(self, field: str, ids: np.ndarray, weights: np.ndarray, count: int, where: Filter) -> TopKeys:
         """A longer query is sent in parts. Their scores add up, exactly so for frames that each part returns."""
         totals: dict[int, float] = {}
         for part in slices(len(ids), CLAUSES, CLAUSES):
@@ -154,7 +156,7 @@ class ElasticIndex:
                 totals[key] = totals.get(key, 0) + hit["_score"]
         return best(np.array(list(totals), np.int64), np.array(list(totals.values())), count)
 
-    def top_by_vector(self, field: str, vector: np.ndarray, count: int, where: Filter) -> Ranking:
+    def top_by_vector(self, field: str, vector: np.ndarray, count: int, where: Filter) -> TopKeys:
         knn = {
             "field": field if self.schema.vectors[field][0] == 1 else f"{field}.vector",
             "query_vector": vector.tolist(),

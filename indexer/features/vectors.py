@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 FAMILY = "dinov2-small-1"
-PATCHES = 300  # the network sees about this many 14-pixel patches of a frame, whatever its aspect
 GRIDS = ((1, 1.0), (2, 0.6), (4, 0.35))  # regions along each side, and their share of that side
 
 # (21, 4): x, y, width and height as fractions of the frame

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from indexer.errors import NotMedia, Unreadable
+from indexer.ids import content_id
 from indexer.media import photos, video
+from indexer.media.content import Content
 from indexer.media.shots import Keyframe, keyframes
-from indexer.store.files import content_id
-from indexer.store.records import Content
 
 WORKING_SIZE = 768  # pixels on the longer side, at most, from which features are extracted
 

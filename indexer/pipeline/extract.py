@@ -17,30 +17,28 @@ from typing import TypeVar
 import numpy as np
 
 from indexer.errors import BadInput, NotMedia
-from indexer.features import sift
-from indexer.features.parts import Parts
-from indexer.features.vectors import PATCHES, Vectors, pool_regions
+from indexer.ids import frame_id
 from indexer.media import files
-from indexer.media.picture import jpeg
+from indexer.media.content import Content
+from indexer.media.isolation import Worker
 from indexer.parallel import cores, pool
-from indexer.pipeline.isolation import Worker
+from indexer.pipeline.describe import extract_batch
 from indexer.pipeline.walk import VIDEO_NAME, looks_like_media
 from indexer.progress import Progress
 from indexer.store import frames
 from indexer.store.collection import Collection
-from indexer.store.records import Content, File, frame_id
+from indexer.store.records import File
 
 T = TypeVar("T")
 
 BATCH = 4  # frames in one pass of the network; on a CPU more gains nothing
 MAX_READERS = 8  # decoding is about a tenth of the work
-THUMBNAIL_SIZE, THUMBNAIL_QUALITY = 288, 70
 VIDEO_BYTES_A_FRAME = 200_000  # a rough guess, only for the time left
 SLOWEST_READ = 5e6  # bytes a second, allowed for hashing a file
 
 
 @dataclass(frozen=True)
-class Job:
+class PendingFile:
     file: File
     location: Path
     fps: float
@@ -62,29 +60,18 @@ class _Stopped(Exception):
     pass
 
 
-def extract_batch(collection: Collection, batch: Sequence[tuple[str, np.ndarray]]) -> None:
-    """Store the features and thumbnails of frames, given by id and pixels."""
-    keypoints = [sift.detect(pixels) for _, pixels in batch]
-    from indexer.features.dinov2 import network, on_grid  # not before a frame needs it: a moved file does not
-
-    tokens = network()([on_grid(pixels, PATCHES) for _, pixels in batch])
-    for (frame, pixels), local, seen in zip(batch, keypoints, tokens, strict=True):
-        features = frames.Features(local, Vectors(seen.whole, pool_regions(seen.patches)), Parts.of(seen.patches))
-        frames.store(collection, frame, features, jpeg(pixels, THUMBNAIL_SIZE, THUMBNAIL_QUALITY))
-
-
 class Extraction:
     """Iterate to run it: gives each job's file, with its content or its problem, once all its frames are stored."""
 
     def __init__(
         self,
         collection: Collection,
-        jobs: Sequence[Job],
+        jobs: Sequence[PendingFile],
         known: dict[tuple[str, float | None], Content],
         progress: Progress,
     ) -> None:
         self.collection, self.known, self.progress, self.count = collection, known, progress, len(jobs)
-        self.jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
+        self.jobs: queue.SimpleQueue[PendingFile] = queue.SimpleQueue()
         for job in jobs:
             self.jobs.put(job)
         self.frames: queue.Queue[_Frame] = queue.Queue(2 * BATCH * cores())
@@ -127,7 +114,7 @@ class Extraction:
             while not self.stop.is_set():
                 self._read(self.jobs.get_nowait(), worker)
 
-    def _read(self, job: Job, worker: Worker) -> None:
+    def _read(self, job: PendingFile, worker: Worker) -> None:
         waiting: list[Future] = []
         counted = 0.0
         try:

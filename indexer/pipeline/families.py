@@ -8,14 +8,14 @@ import numpy as np
 
 from indexer.errors import BadInput, Unavailable
 from indexer.features import parts
-from indexer.features.vectors import PATCHES
+from indexer.features.networks import PATCH_NETWORK
+from indexer.ids import frame_id
 from indexer.media.files import frames_at
+from indexer.media.isolation import Worker
 from indexer.parallel import cores, each
-from indexer.pipeline.isolation import Worker
 from indexer.progress import Progress
 from indexer.store.collection import Collection
 from indexer.store.files import write_arrays
-from indexer.store.records import frame_id
 from indexer.store.table import FrameTable
 
 
@@ -70,9 +70,7 @@ def complete_parts(collection: Collection, progress: Progress) -> int:
     """Extract the parts of frames that have none, as those stored in format 1, and count them."""
 
     def extract(_: str, pixels: np.ndarray) -> dict[str, np.ndarray]:
-        from indexer.features.dinov2 import network, on_grid
-
-        return parts.Parts.of(network()([on_grid(pixels, PATCHES)])[0].patches).to_arrays()
+        return parts.Parts.of(PATCH_NETWORK.embed([pixels])[0].patches).to_arrays()
 
     failures: list[Unavailable] = []
     count = extend(collection, FrameTable.of(collection.catalog()), parts.FAMILY, extract, progress, failures)

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
+from indexer.ids import content_id
 from indexer.pipeline.update import Options, Report, update
 from indexer.progress import Progress
 from indexer.store.collection import Collection
-from indexer.store.files import content_id
 
 MAX_STEM = 50  # characters, so that any script fits the 255 bytes of a file name
 

@@ -9,8 +9,10 @@ from functools import partial
 
 import numpy as np
 
+from indexer.encoding.fields import Fields
+from indexer.encoding.generation import Generation, fit
 from indexer.engines import open_engine
-from indexer.engines.base import Document, Fields, Index, IndexLost
+from indexer.engines.base import Document, Index, IndexLost
 from indexer.errors import Unavailable
 from indexer.parallel import each, slices
 from indexer.progress import SILENT, Progress
@@ -18,7 +20,6 @@ from indexer.store import frames
 from indexer.store.catalog import Catalog
 from indexer.store.collection import FORMAT, Collection, Published
 from indexer.store.table import FrameTable
-from indexer.vocabulary.generation import Generation, fit
 
 SAMPLE = 2000  # frames that a generation is fitted to: enough for the largest vocabulary, in 0.5 GB at most
 OUTGROWN = 0.5  # the next generation is fitted once this many new frames have come for each that the last one saw
@@ -32,10 +33,7 @@ def publish(
     refit: bool = False,
     catalog: Catalog | None = None,
 ) -> None:
-    """Make the search index hold exactly the catalog's frames. `engine` moves it there.
-
-    This is also the migration from an older format, since only what is derived differs.
-    """
+    """Make the search index hold exactly the catalog's frames. `engine` moves it there."""
     with collection.lock():
         catalog, old = catalog or collection.catalog(), collection.published()
         catalog.refresh()
@@ -43,9 +41,9 @@ def publish(
         saved = FrameTable.saved(collection, new)
         table = saved or FrameTable.of(catalog)
         if not len(table):
-            new = Published(new.engine, catalog=catalog.version, format=FORMAT)
+            new = Published(new.engine, catalog=catalog.version)
         else:
-            if refit or old.is_outdated or _outgrown(old, catalog.arrivals, len(table)):
+            if refit or _outgrown(old, catalog.arrivals, len(table)):
                 new = replace(new, generation=_fit(collection, table, progress), index="")
                 new = replace(new, fitted_frames=len(table), fitted_arrivals=catalog.arrivals)
             new = _fill(collection, table, new, old, progress)

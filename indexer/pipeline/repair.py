@@ -3,23 +3,23 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from indexer.activity import announced
+from indexer.encoding.generation import FILE
 from indexer.engines import check_engine, open_engine
 from indexer.errors import BadInput, NotFound, ResightError
 from indexer.media.photos import read_photo
 from indexer.parallel import each, slices
-from indexer.pipeline.extract import Extraction, Job
+from indexer.pipeline.extract import Extraction, PendingFile
 from indexer.pipeline.families import complete_parts
 from indexer.pipeline.publish import publish
 from indexer.pipeline.removal import prune
 from indexer.pipeline.update import DEFAULT_FPS
 from indexer.progress import SILENT, Progress
 from indexer.store import frames
+from indexer.store.activity import announced
 from indexer.store.catalog import source_named
 from indexer.store.collection import Collection
 from indexer.store.files import read_arrays, read_json
 from indexer.store.records import File
-from indexer.vocabulary.generation import FILE
 
 
 @dataclass
@@ -92,7 +92,7 @@ def _check_frames(collection: Collection, findings: Findings, progress: Progress
         damaged |= {name for name, sound in zip(names[part], each(is_sound, names[part]), strict=True) if not sound}
         progress.advance(len(names[part]), len(names[part]))
     hurt = [(file, content) for file, content in catalog.indexed() if damaged.intersection(content.frames)]
-    jobs = [Job(file, catalog.locate(file), content.fps or DEFAULT_FPS) for file, content in hurt]
+    jobs = [PendingFile(file, catalog.locate(file), content.fps or DEFAULT_FPS) for file, content in hurt]
     if jobs:
         list(Extraction(collection, jobs, {}, progress))
     lost = []
@@ -117,8 +117,7 @@ def _is_readable(path: Path) -> bool:
 def _index_is_sound(collection: Collection) -> bool:
     """With what modes have built beside it."""
     with collection.lock():
-        if (published := collection.published()).is_outdated:  # it is about to be replaced
-            return True
+        published = collection.published()
         engine, folder = open_engine(collection, published.engine), collection.generation(published.generation)
         names = [name for name in engine.names() if name.startswith(published.index)]
         fitted = all(map(_is_readable, {folder / FILE, *folder.glob("*.npz")}))

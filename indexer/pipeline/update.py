@@ -8,10 +8,10 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from indexer.activity import announced
 from indexer.errors import BadInput, NotFound
 from indexer.pipeline.walk import looks_like_media, walk
 from indexer.progress import SILENT, Progress
+from indexer.store.activity import announced
 from indexer.store.catalog import Catalog, Place, Source
 from indexer.store.collection import LIBRARY, SETTINGS, Collection
 from indexer.store.records import File, encoded
@@ -50,6 +50,7 @@ class Report:
 def update(folder: Path, roots: Sequence[Path], options: Options, progress: Progress = SILENT) -> Report:
     """Add, update and remove the files of `roots` in the collection at `folder`, which is made if need be."""
     from indexer.engines import check_engine
+    from indexer.pipeline.migration import open_collection
     from indexer.pipeline.publish import publish
 
     roots = list(dict.fromkeys(root.resolve() for root in roots))
@@ -61,7 +62,7 @@ def update(folder: Path, roots: Sequence[Path], options: Options, progress: Prog
         if root.is_relative_to(folder.resolve()) and root != folder.resolve() / LIBRARY:
             raise BadInput(f"{root} lies in the collection itself: give -c another folder")
     engine = check_engine(options.engine) if options.engine else None  # before hours of extraction, not after
-    collection = Collection.create(folder)
+    collection = open_collection(Collection.create(folder).folder, progress, engine)
     if not engine:
         check_engine(collection.published().engine)
     with announced(collection, progress) as shown:
@@ -118,9 +119,9 @@ class _Run:
 
     def extract(self, changes: list[tuple[File, float]]) -> Generator[File, None, None]:
         if changes:
-            from indexer.pipeline.extract import Extraction, Job
+            from indexer.pipeline.extract import Extraction, PendingFile
 
-            jobs = [Job(file, self.catalog.locate(file), fps) for file, fps in changes]
+            jobs = [PendingFile(file, self.catalog.locate(file), fps) for file, fps in changes]
             yield from Extraction(self.collection, jobs, dict(self.catalog.contents), self.progress)
 
     def note(self, file: File) -> bool:

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from indexer.errors import NotFound
-from indexer.store.files import content_id, read_json, write_json
-from indexer.store.records import Content, File, readable
+from indexer.ids import content_id
+from indexer.media.content import Content
+from indexer.store.files import read_json, write_json
+from indexer.store.records import File, readable
 
 Place = tuple[str, str]  # a source's id, and a path below it
 

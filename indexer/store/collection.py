@@ -27,11 +27,7 @@ class Published:
     catalog: str = ""  # the version of the catalog that the index holds
     fitted_frames: int = 0  # how many frames there were when the generation was fitted
     fitted_arrivals: int = 0  # and how many had ever been added
-    format: int = 1  # of the generation and the index
-
-    @property
-    def is_outdated(self) -> bool:
-        return bool(self.generation) and self.format < FORMAT
+    format: int = FORMAT  # of the generation and the index
 
 
 class Collection:
@@ -46,7 +42,11 @@ class Collection:
                 f"{folder} has format version {settings['format']}, and this Resight reads up to {FORMAT}: upgrade it"
             )
         self.id: str = settings["id"]
-        self.format: int = settings["format"]
+
+    @property
+    def format(self) -> int:
+        """The version of the format, which another process may raise at any time."""
+        return read_json(self.folder / SETTINGS)["format"]
 
     @classmethod
     def create(cls, folder: Path) -> "Collection":
@@ -75,7 +75,6 @@ class Collection:
     def publish(self, published: Published) -> None:
         if self.format < FORMAT:  # first, so that an older release refuses what it could not read
             write_json(self.folder / SETTINGS, {"format": FORMAT, "id": self.id})
-            self.format = FORMAT
         write_json(self.folder / "published.json", asdict(published))
 
     def features(self, family: str, frame: str) -> Path:

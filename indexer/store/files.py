@@ -1,6 +1,5 @@
 """Atomic writes and content ids."""
 
-import hashlib
 import io
 import json
 import os
@@ -13,14 +12,7 @@ from typing import Any
 
 from indexer.errors import ResightError
 
-ID_LENGTH = 24  # hex digits of SHA-256: 96 bits
-
 _parsing = threading.Lock()  # NumPy parses headers with `ast`, which fails in Python 3.11.7 if two threads are in it
-
-
-def content_id(content: bytes | Path) -> str:
-    with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()[:ID_LENGTH]
 
 
 def write_atomic(path: Path, data: bytes) -> None:

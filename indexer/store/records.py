@@ -2,19 +2,13 @@
 
 import hashlib
 import os
-import re
-from bisect import bisect_right
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from urllib.parse import quote
 
-FRAME_ID = re.compile(r"([0-9a-f]{24})-(0|[1-9][0-9]{0,11})")
+from indexer.media.content import Content
+
 EPOCH = datetime(1970, 1, 1)
-
-
-def frame_id(content: str, time: float) -> str:
-    """The content's id and the time in milliseconds: the same after any move or rebuild."""
-    return f"{content}-{round(time * 1000)}"
 
 
 def encoded(path: str) -> str:
@@ -25,38 +19,6 @@ def encoded(path: str) -> str:
 def readable(path: str) -> str:
     """A path as valid Unicode, for showing."""
     return os.fsencode(path).decode(errors="replace")
-
-
-@dataclass(frozen=True, slots=True)
-class Content:
-    """What follows from a file's bytes. Times are seconds. A photograph has no `fps` and one frame, at 0."""
-
-    id: str
-    width: int
-    height: int
-    taken: str | None  # ISO 8601, without a zone
-    fps: float | None = None
-    times: list[float] = field(default_factory=lambda: [0.0])  # of the keyframes
-    cuts: list[float] = field(default_factory=list)  # when each shot starts, the first included
-    end: float = 0.0
-    damage: str = ""  # why only a part was indexed
-
-    @property
-    def kind(self) -> str:
-        return "photo" if self.fps is None else "video"
-
-    @property
-    def frames(self) -> list[str]:
-        return [frame_id(self.id, time) for time in self.times]
-
-    def shot(self, time: float) -> tuple[float, float]:
-        """The start and end of the shot that is on screen at `time`."""
-        after = max(1, bisect_right(self.cuts, time))
-        return self.cuts[after - 1], self.cuts[after] if after < len(self.cuts) else self.end
-
-    def shots(self) -> list[tuple[float, float]]:
-        """That of each keyframe."""
-        return list(map(self.shot, self.times))
 
 
 @dataclass(frozen=True, slots=True)

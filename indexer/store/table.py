@@ -9,12 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from indexer.engines.base import EVERYTHING, Facts, Filter
 from indexer.errors import ResightError, Unavailable
+from indexer.ids import FRAME_ID, ID_LENGTH, frame_id
+from indexer.media.content import Content
 from indexer.store.catalog import Catalog, Source
 from indexer.store.collection import Collection, Published
-from indexer.store.files import ID_LENGTH, read_arrays, write_arrays
-from indexer.store.records import FRAME_ID, Content, File, frame_id, readable
+from indexer.store.files import read_arrays, write_arrays
+from indexer.store.filters import EVERYTHING, Facts, Filter
+from indexer.store.records import File, readable
 
 DECODED = 2048  # files whose records are kept as objects
 
@@ -24,7 +26,7 @@ class FrameTable:
 
     def __init__(self, top: Path, columns: dict[str, np.ndarray]) -> None:
         self._columns = columns
-        self.version, sources = json.loads(columns["heading"].tobytes())
+        _, sources = json.loads(columns["heading"].tobytes())
         self.sources = {id: Source(id, name, str(top / root), is_file) for id, name, root, is_file in sources}
         self.several_sources = len(self.sources) > 1
         counts = columns["counts"]

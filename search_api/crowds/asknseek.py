@@ -4,8 +4,8 @@ from collections.abc import Callable
 from statistics import fmean
 
 from search_api.crowds.traces import Clue
-from search_api.regions import Box
 from search_api.segmentation.prompts import Click
+from search_api.values.regions import Box
 
 OUTSIDE = ("left", "above", "right", "below")
 

@@ -15,13 +15,13 @@ from search_api.crowds.asknseek import clue_box, consistency, seeds
 from search_api.crowds.defaults import MAX_ERROR, THRESHOLD
 from search_api.crowds.traces import Campaign, Subject, Trace
 from search_api.crowds.workers import Tally, Worker, judged
-from search_api.originals import Original
-from search_api.regions import Box, check_mask, read_mask
 from search_api.segmentation.export import coco
 from search_api.segmentation.methods import METHODS
 from search_api.segmentation.prepared import prepared
 from search_api.segmentation.prompts import Click, Prompt
 from search_api.segmentation.runs import Runs
+from search_api.values.originals import Original
+from search_api.values.regions import Box, check_mask, read_mask
 
 MAX_OBJECT_POINTS = 5_000  # clicks and clues about one object, from all workers
 FUSIONS = ("map", "best-candidate", "grabcut")  # the methods that can bear contradictory clicks

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import TypeVar
 
 from indexer.errors import NotFound
-from indexer.store.files import ID_LENGTH, write_atomic, write_json
-from indexer.store.records import FRAME_ID
+from indexer.ids import FRAME_ID, ID_LENGTH
+from indexer.store.files import write_atomic, write_json
 from search_api.crowds.crowd import Crowd, Images, as_coco
 from search_api.crowds.traces import Subject
-from search_api.originals import from_file
-from search_api.regions import mask_png
 from search_api.segmentation.runs import Runs
-from search_api.service import Service
+from search_api.service.core import Service
+from search_api.values.originals import from_file
+from search_api.values.regions import mask_png
 
 T = TypeVar("T")
 
@@ -31,7 +31,8 @@ def images_in(folder: Path, collection: Path) -> Images:
         raise NotFound(f"there is no file {folder / name}")
 
     return Images(
-        lambda name: find(name, from_file, Service.original), lambda name: find(name, Path.read_bytes, Service.uploaded)
+        lambda name: find(name, from_file, lambda own, id: own.media.original(id)),
+        lambda name: find(name, Path.read_bytes, lambda own, id: own.uploads.read(id)),
     )
 
 

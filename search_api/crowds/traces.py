@@ -9,9 +9,8 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from indexer.errors import BadInput, NotFound, TooLarge
-from search_api.http.models import Body, BoxField, Rle
 from search_api.segmentation.prompts import Click
-from search_api.validation import explain
+from search_api.values.schemas import Body, BoxField, Rle, explain
 
 MAX_TRACES = 50_000
 MAX_POINTS = 500  # clicks, and clues, of one trace

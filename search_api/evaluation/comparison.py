@@ -18,7 +18,7 @@ from search_api.evaluation.topics import Topic
 from search_api.retrieval.hits import file_name
 from search_api.retrieval.mode import Mode
 from search_api.retrieval.question import Group, Question
-from search_api.service import Service
+from search_api.service.core import Service
 
 MAX_RUNS = 32
 TIMED_TOPICS, TIMED_SECONDS = 7, 10.0  # latency is the median of this many searches, or of as many as fit in this time

@@ -14,7 +14,7 @@ from search_api.retrieval.hits import document_name, file_name
 SPAN = re.compile(r"(.+)#t=(\d+(?:\.\d*)?),(\d+(?:\.\d*)?)")
 
 
-class Document(NamedTuple):
+class DocumentName(NamedTuple):
     file: str  # percent-encoded
     span: tuple[float, float] | None
 
@@ -23,20 +23,20 @@ class Document(NamedTuple):
 
 
 @lru_cache(1 << 16)
-def parse_document(text: str) -> Document:
+def parse_document(text: str) -> DocumentName:
     """Spellings of one document come out equal: encoded or not, with either slash, and with any number of decimals."""
     parts = SPAN.fullmatch(text)
     typed = unquote((parts[1] if parts else text).replace("\\", "/").removeprefix("./"), errors="surrogateescape")
     path = encoded(unicodedata.normalize("NFC", typed))  # macOS stores é as two characters
-    return Document(path, (round(float(parts[2]), 3), round(float(parts[3]), 3)) if parts else None)
+    return DocumentName(path, (round(float(parts[2]), 3), round(float(parts[3]), 3)) if parts else None)
 
 
 def first_rows(table: FrameTable) -> dict[str, int]:
-    """Each file's first row, by its `Document.file`."""
+    """Each file's first row, by its `DocumentName.file`."""
     return {parse_document(file_name(table, row)).file: row for row in table.firsts}
 
 
-class Judged:
+class JudgedDocuments:
     """A topic's judged documents, to which a run's are matched."""
 
     def __init__(self, names: Iterable[str]) -> None:

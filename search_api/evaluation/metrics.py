@@ -6,7 +6,7 @@ import pandas as pd
 from ir_measures import AP, IPrec, P, R
 from scipy.stats import permutation_test
 
-from search_api.evaluation.documents import Judged
+from search_api.evaluation.documents import JudgedDocuments
 from search_api.evaluation.judgements import Judgements
 from search_api.evaluation.runs import RUN_DEPTH, Run, falling
 
@@ -18,7 +18,7 @@ def aligned(run: Run, judgements: Judgements) -> Run:
     """The run's top 1,000 under the names that the judgements use."""
     topics = {}
     for topic, ranked in run.topics.items():
-        judged = Judged(judgements.get(topic, ()))
+        judged = JudgedDocuments(judgements.get(topic, ()))
         topics[topic] = falling((judged.match(document), score) for document, score in ranked)[:RUN_DEPTH]
     return Run(run.name, topics)
 

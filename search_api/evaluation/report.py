@@ -12,9 +12,10 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from indexer.errors import ResightError
+from indexer.ids import content_id
 from indexer.media.photos import read_photo
 from indexer.media.picture import jpeg
-from indexer.store.files import content_id, write_atomic
+from indexer.store.files import write_atomic
 from indexer.store.table import FrameTable
 from search_api.evaluation import plots
 from search_api.evaluation.comparison import Comparison
@@ -22,7 +23,7 @@ from search_api.evaluation.documents import first_rows, parse_document
 from search_api.evaluation.runs import token
 from search_api.evaluation.tables import as_csv
 from search_api.retrieval.examples import crop
-from search_api.service import Service
+from search_api.service.core import Service
 
 SHOWN = 10  # hits of each run and topic
 PICTURE_SIZE, PICTURE_QUALITY = 144, 65

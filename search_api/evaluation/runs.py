@@ -12,7 +12,7 @@ from search_api.evaluation.topics import Topic
 from search_api.retrieval.hits import Hit
 from search_api.retrieval.mode import Mode
 from search_api.retrieval.question import Group, Question
-from search_api.service import Service
+from search_api.service.core import Service
 
 RUN_DEPTH = 1000
 

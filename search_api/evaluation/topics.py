@@ -8,10 +8,10 @@ from pathlib import Path
 
 from indexer.errors import BadInput
 from search_api.evaluation.tables import Row, read_rows, read_text
-from search_api.originals import Original, from_file
-from search_api.regions import Box, read_mask
 from search_api.retrieval.examples import Example
 from search_api.retrieval.question import MAX_EXAMPLES
+from search_api.values.originals import Original, from_file
+from search_api.values.regions import Box, read_mask
 
 BOX_COLUMNS = ("x", "y", "width", "height")
 CORNER = re.compile(r"[xy] ?([012]|min|max)|bbox.*|box .*")  # would be passed over, and the whole image searched

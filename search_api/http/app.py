@@ -14,8 +14,8 @@ from search_api.http import browse, collection, compare, crowds, games, jobs, me
 from search_api.http.access import Access
 from search_api.http.context import Context
 from search_api.http.observing import observe
-from search_api.service import Service
-from search_api.validation import explain
+from search_api.service.core import Service
+from search_api.values.schemas import explain
 
 MAX_BODY = 100 << 20  # bytes of a request
 TOO_LARGE = f"the request is past the limit of {MAX_BODY >> 20} MB"

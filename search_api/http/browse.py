@@ -53,5 +53,5 @@ def files(query_data: FilesQuery) -> FilePage:
 @blueprint.output(ShotPage)
 def shots(id: str, query_data: Paging) -> ShotPage:
     """The file that holds a frame, and its shots. A photograph has none."""
-    table, (copies, content, _) = service().table(), service().frame(id)
+    table, (copies, content, _) = service().table(), service().media.frame(id)
     return ShotPage(file=browsing.describe(table, copies[0], content), shots=browsing.shots(content, query_data.part))

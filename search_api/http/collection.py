@@ -11,13 +11,14 @@ from indexer.errors import BadInput, NotFound, Unavailable
 from indexer.pipeline.library import index_kept, keep
 from indexer.pipeline.removal import remove_places
 from indexer.pipeline.update import Options, update
-from indexer.status import Status
 from indexer.store.catalog import Source, source_named
 from indexer.store.records import readable
+from indexer.store.status import Status
 from search_api.http.access import public, writes
 from search_api.http.context import context, service
+from search_api.http.forms import FILE, multipart
 from search_api.http.jobs import ACCEPTED, accepted
-from search_api.http.models import FILE, Body, multipart
+from search_api.values.schemas import Body
 
 blueprint = APIBlueprint("collection", __name__, url_prefix="/api")
 

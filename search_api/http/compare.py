@@ -13,10 +13,11 @@ from search_api.evaluation.judgements import parse_judgements, parse_run
 from search_api.evaluation.topics import parse_topics
 from search_api.http.access import writes
 from search_api.http.context import context, heavy, service
+from search_api.http.forms import media
 from search_api.http.jobs import ACCEPTED, accepted
-from search_api.http.models import Body, media
-from search_api.jobs import Job
 from search_api.retrieval.modes import COMPARED, named_modes
+from search_api.service.jobs import Job
+from search_api.values.schemas import Body
 
 blueprint = APIBlueprint("compare", __name__, url_prefix="/api")
 
@@ -39,7 +40,7 @@ class CompareBody(Body):
 def start_comparison(json_data: CompareBody) -> Response:
     """Run and score several modes. The job's result has the summary, and the addresses of the report and the runs."""
     opened, modes, name = service(), named_modes(json_data.modes), uuid.uuid4().hex
-    topics = parse_topics(json_data.topics, "topics", opened.original, opened.uploaded)
+    topics = parse_topics(json_data.topics, "topics", opened.media.original, opened.uploads.read)
     judgements = parse_judgements(json_data.judgements, "judgements")
     others = [parse_run(text, label, label) for label, text in json_data.runs.items()]
 

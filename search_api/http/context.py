@@ -11,8 +11,8 @@ from flask import current_app
 from indexer.errors import Busy
 from indexer.parallel import cores
 from search_api.http.access import Access
-from search_api.jobs import Jobs
-from search_api.service import Service
+from search_api.service.core import Service
+from search_api.service.jobs import Jobs
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -12,9 +12,10 @@ from search_api.crowds.defaults import MAX_ERROR, THRESHOLD
 from search_api.crowds.traces import Campaign, Subject
 from search_api.crowds.workers import Worker
 from search_api.http.context import heavy, service
-from search_api.http.models import BoxField, media
+from search_api.http.forms import media
 from search_api.http.segment import or_png, wants_png
-from search_api.regions import mask_png
+from search_api.values.regions import mask_png
+from search_api.values.schemas import BoxField
 
 blueprint = APIBlueprint("crowds", __name__, url_prefix="/api/crowds")
 
@@ -26,7 +27,7 @@ class CrowdBody(Campaign):
     clean: bool = Field(True, description="Drop the Ask'nSeek clues that contradict an `on` clue")
 
     def crowd(self) -> Crowd:
-        return Crowd(self, Images(service().original, service().uploaded), self.max_error, self.clean)
+        return Crowd(self, Images(service().media.original, service().uploads.read), self.max_error, self.clean)
 
 
 class FuseBody(CrowdBody):

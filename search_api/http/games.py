@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field
 from search_api.crowds.traces import Campaign, Relation, TracedClick
 from search_api.http.access import writes
 from search_api.http.context import heavy, service
-from search_api.http.models import Body, BoxField, Id
 from search_api.http.workbench import ByUser
 from search_api.segmentation.prompts import MAX_CLICKS
+from search_api.values.schemas import Body, BoxField, Id
 from search_api.workbench.games import ROUNDS, Game, Games, Phase, Role, Round
 from search_api.workbench.journal import Name
 from search_api.workbench.tasks import MAX_TASKS, Done, NewTask, Task, TaskList, TaskLists

@@ -7,7 +7,7 @@ from flask import Response, jsonify
 from pydantic import BaseModel
 
 from search_api.http.context import context
-from search_api.jobs import Job
+from search_api.service.jobs import Job
 
 blueprint = APIBlueprint("jobs", __name__, url_prefix="/api")
 

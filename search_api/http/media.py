@@ -10,7 +10,7 @@ from indexer.errors import NotFound
 from indexer.media.picture import jpeg
 from indexer.media.video import media_type
 from search_api.http.context import heavy, service
-from search_api.http.models import FILE, media, multipart, uploaded_file
+from search_api.http.forms import FILE, media, multipart, uploaded_file
 
 blueprint = APIBlueprint("media", __name__, url_prefix="/api")
 
@@ -39,7 +39,7 @@ def _cached(response: Response) -> Response:
 @heavy
 def upload() -> Uploaded:
     """Keep an image, to search with or to segment. It does not join the searchable collection."""
-    return Uploaded.model_validate(service().upload(uploaded_file("image")), from_attributes=True)
+    return Uploaded.model_validate(service().uploads.keep(uploaded_file("image")), from_attributes=True)
 
 
 @blueprint.get("/images/<id>")
@@ -49,14 +49,14 @@ def upload() -> Uploaded:
 @heavy
 def picture(id: str, query_data: Size) -> Response:
     """An upload or a frame, upright, as JPEG."""
-    return _cached(Response(jpeg(service().original(id).read(query_data.size).pixels), mimetype="image/jpeg"))
+    return _cached(Response(jpeg(service().media.original(id).read(query_data.size).pixels), mimetype="image/jpeg"))
 
 
 @blueprint.get("/frames/<id>/thumbnail")
 @blueprint.doc(responses=media("image/jpeg", "The thumbnail"))
 def thumbnail(id: str) -> Response:
     """An indexed frame's stored thumbnail. It needs no original."""
-    service().indexed_frame(id)
+    service().media.indexed_frame(id)
     return _cached(send_file(service().collection.thumbnail(id), "image/jpeg"))
 
 
@@ -64,7 +64,7 @@ def thumbnail(id: str) -> Response:
 @blueprint.doc(responses=media("video/*", "The file") | {206: {"description": "The range that was asked for"}})
 def video(id: str) -> Response:
     """The whole video that holds a frame, as it is on disk. Honours `Range`."""
-    if service().frame(id)[1].kind != "video":
+    if service().media.frame(id)[1].kind != "video":
         raise NotFound(f"the frame {id} is a photograph, not part of a video")
-    path = service().locate(id)
+    path = service().media.locate(id)
     return _cached(send_file(path.resolve(), media_type(path), download_name=id, etag=id.partition("-")[0]))

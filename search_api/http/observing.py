@@ -16,7 +16,7 @@ from prometheus_client import (
 )
 
 from search_api.http.context import service
-from search_api.http.models import media
+from search_api.http.forms import media
 
 log = logging.getLogger("resight.requests")
 

@@ -10,7 +10,8 @@ from werkzeug.exceptions import Forbidden, NotFound
 
 from search_api.http.access import COOKIE, public
 from search_api.http.context import context
-from search_api.http.models import Body, media
+from search_api.http.forms import media
+from search_api.values.schemas import Body
 
 blueprint = APIBlueprint("page", __name__)
 

@@ -8,14 +8,12 @@ from flask import Response, jsonify, request
 from pydantic import AliasChoices, BaseModel, Field
 
 from indexer.errors import BadInput, TooLarge
+from indexer.ids import content_id
 from indexer.media.picture import MAX_PIXELS
 from indexer.progress import SILENT, Progress
-from indexer.store.files import content_id
 from search_api.http.context import context, heavy, service
+from search_api.http.forms import FILE, multipart, uploaded_file
 from search_api.http.jobs import ACCEPTED, accepted
-from search_api.http.models import FILE, Body, BoxField, Id, Rle, multipart, uploaded_file
-from search_api.originals import from_bytes
-from search_api.regions import Box, read_mask
 from search_api.retrieval.examples import Example
 from search_api.retrieval.explanation import Match
 from search_api.retrieval.hits import Hit
@@ -29,6 +27,9 @@ from search_api.retrieval.question import (
     Group,
     Question,
 )
+from search_api.values.originals import from_bytes
+from search_api.values.regions import Box, read_mask
+from search_api.values.schemas import Body, BoxField, Id, Rle
 
 blueprint = APIBlueprint("search", __name__, url_prefix="/api")
 
@@ -41,10 +42,10 @@ class ExampleBody(Body):
     mask: Rle | Id | None = Field(None, description="COCO RLE, or the id of an uploaded mask image")
 
     def open(self) -> Example:
-        original, box = service().original(self.image), Box(*self.box) if self.box else None
+        original, box = service().media.original(self.image), Box(*self.box) if self.box else None
         if isinstance(self.mask, Rle):
             return Example(original, box, self.mask.decode())
-        return Example(original, box, None if self.mask is None else read_mask(service().uploaded(self.mask)))
+        return Example(original, box, None if self.mask is None else read_mask(service().uploads.read(self.mask)))
 
 
 class FilterBody(Body):
@@ -114,7 +115,7 @@ FORM = multipart(
 @heavy
 def search(json_data: SearchBody) -> Any:
     """Find the object that the examples show."""
-    masked = [service().original(example.image) for example in json_data.examples if example.mask]
+    masked = [service().media.original(example.image) for example in json_data.examples if example.mask]
     if sum(original.width * original.height for original in masked) > 2 * MAX_PIXELS:
         raise TooLarge(f"the masks of one search cover at most {2 * MAX_PIXELS // 10**6} megapixels together")
     return _answer(json_data, [example.open() for example in json_data.examples])

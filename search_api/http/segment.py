@@ -7,11 +7,12 @@ from flask import Response, jsonify, request
 from pydantic import BaseModel, Field
 
 from search_api.http.context import heavy, service
-from search_api.http.models import FILE, Body, BoxField, Id, Rle
-from search_api.regions import Box, mask_png
+from search_api.http.forms import FILE
 from search_api.segmentation import methods
 from search_api.segmentation.prepared import SOURCES
 from search_api.segmentation.prompts import MAX_CLICKS, Click
+from search_api.values.regions import Box, mask_png
+from search_api.values.schemas import Body, BoxField, Id, Rle
 
 blueprint = APIBlueprint("segment", __name__, url_prefix="/api")
 
@@ -84,7 +85,7 @@ def segment(json_data: SegmentBody) -> Response:
     """The object that the clicks and the box point out, at the original's resolution."""
     clicks = [Click(click.x, click.y, click.foreground) for click in json_data.clicks]
     box = Box(*json_data.box) if json_data.box else None
-    result = methods.segment(service().original(json_data.image), clicks, box, json_data.method, json_data.source)
+    result = methods.segment(service().media.original(json_data.image), clicks, box, json_data.method, json_data.source)
     return Response(mask_png(result.mask.mask()), mimetype="image/png") if wants_png() else jsonify(result.as_json())
 
 
@@ -94,7 +95,7 @@ def segment(json_data: SegmentBody) -> Response:
 @heavy
 def prepare(json_data: PrepareBody) -> Ready:
     """Make the first click on this image quick. Optional: it changes no answer."""
-    original = service().original(json_data.image)
+    original = service().media.original(json_data.image)
     methods.prepare(original, json_data.method, json_data.source)
     return Ready(image=json_data.image, width=original.width, height=original.height)
 
@@ -107,5 +108,5 @@ def prepare(json_data: PrepareBody) -> Ready:
 def candidates(id: str, query_data: CandidatesQuery) -> Response:
     """Masks that may each be an object, best first."""
     box = Box.parse(query_data.box) if query_data.box else None
-    masks, total = methods.list_candidates(service().original(id), query_data.source, query_data.top, box)
+    masks, total = methods.list_candidates(service().media.original(id), query_data.source, query_data.top, box)
     return jsonify(total=total, candidates=[mask.as_json() for mask in masks])

@@ -18,7 +18,7 @@ from search_api.http.access import Access
 from search_api.http.app import MAX_BODY, TOO_LARGE, create_app
 from search_api.http.context import MAX_WAITING, turns
 from search_api.http.observing import log
-from search_api.service import Service
+from search_api.service.core import Service
 
 LIGHT_THREADS = 16  # beyond those that heavy requests can hold, so that thumbnails and refusals never queue behind them
 

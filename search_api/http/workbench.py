@@ -12,16 +12,17 @@ from indexer.errors import BadInput
 from search_api.evaluation.runs import RUN_DEPTH
 from search_api.http.access import writes
 from search_api.http.context import heavy, service
-from search_api.http.models import FILE, Body, Id, media, multipart, uploaded_file
+from search_api.http.forms import FILE, media, multipart, uploaded_file
 from search_api.http.search import ExampleBody
 from search_api.retrieval.modes import DEFAULT_MODE, parse_mode
 from search_api.retrieval.question import MAX_EXAMPLES
+from search_api.values.schemas import Body, Id
 from search_api.workbench import exports
 from search_api.workbench.exports import Section
 from search_api.workbench.importing import import_topics
 from search_api.workbench.journal import Name, now
 from search_api.workbench.report import as_report
-from search_api.workbench.sightings import Seen, Sighting, copies_now, sighted
+from search_api.workbench.sightings import ReportedHit, Sighting, copies_now, sighted
 from search_api.workbench.topics import (
     About,
     Deleted,
@@ -31,9 +32,9 @@ from search_api.workbench.topics import (
     Kept,
     KeptExample,
     Saved,
+    StoredTopic,
     Timed,
     TimerAction,
-    Topic,
     Topics,
 )
 
@@ -48,7 +49,7 @@ FILES = {  # by format: the file's name and type
 }
 
 Examples = Annotated[list[ExampleBody], Field(max_length=MAX_EXAMPLES)]
-Hits = Annotated[list[Seen], Field(max_length=RUN_DEPTH)]
+Hits = Annotated[list[ReportedHit], Field(max_length=RUN_DEPTH)]
 
 
 class ByUser(Body):
@@ -146,13 +147,13 @@ def _kept(examples: list[ExampleBody]) -> list[KeptExample]:
     return [KeptExample.of(service(), example.open()) for example in examples]
 
 
-def _sightings(id: str, hits: list[Seen]) -> list[Sighting]:
+def _sightings(id: str, hits: list[ReportedHit]) -> list[Sighting]:
     """A frame that the topic holds can be judged again, even if it has left the collection."""
     kept, table = _topics().get(id).kept, service().table()
     return [kept[seen.frame].sighting if seen.frame in kept else sighted(table, seen) for seen in hits]
 
 
-def _summary(topic: Topic) -> TopicSummary:
+def _summary(topic: StoredTopic) -> TopicSummary:
     return TopicSummary(
         id=topic.id,
         **topic.about.model_dump(include={"name", *About.model_fields}),
@@ -164,7 +165,7 @@ def _summary(topic: Topic) -> TopicSummary:
     )
 
 
-def _view(topic: Topic) -> TopicView:
+def _view(topic: StoredTopic) -> TopicView:
     table = service().table()
     kept = [
         KeptView(
@@ -317,7 +318,7 @@ def export_work(query_data: WorkExport) -> Response:
 @heavy
 def export_hits(json_data: HitsExport) -> Response:
     """A search's hits, in the order given."""
-    unnamed = Topic("", Described(user="", name="search", **About().model_dump()))
+    unnamed = StoredTopic("", Described(user="", name="search", **About().model_dump()))
     topic, table = unnamed if json_data.topic is None else _topics().get(json_data.topic), service().table()
     rows = []
     for sighting in (sighted(table, seen) for seen in json_data.hits):

@@ -11,8 +11,8 @@ from indexer.errors import BadInput
 from indexer.features.sift import Keypoints, detect
 from indexer.media.files import WORKING_SIZE
 from indexer.media.picture import fitted, resized
-from search_api.originals import Original
-from search_api.regions import Box, bounds, check_mask
+from search_api.values.originals import Original
+from search_api.values.regions import Box, bounds, check_mask
 
 MARGIN = 8  # pixels around the object, so that keypoints at its edge have surroundings
 SMALL = 200  # pixels; a smaller object is doubled, which finds more keypoints

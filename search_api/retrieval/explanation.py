@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from indexer.encoding.generation import PAYLOAD
 from indexer.engines.base import Blobs
+from indexer.media.content import Content
 from indexer.store.frames import load_keypoints
-from indexer.store.records import Content
-from indexer.vocabulary.generation import PAYLOAD
 from search_api.retrieval import matching
 from search_api.retrieval.examples import Example, crop
 from search_api.retrieval.local import LocalQuery

@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from indexer.encoding.fields import Fields, Schema
 from indexer.engines import open_engine
-from indexer.engines.base import Engine, Fields, Index, IndexLost, Schema
+from indexer.engines.base import Engine, Index, IndexLost
 from indexer.errors import Unavailable
 from indexer.pipeline.publish import synchronise
 from indexer.progress import Progress

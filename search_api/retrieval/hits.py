@@ -127,7 +127,8 @@ def document(table: FrameTable, row: int) -> str:
 
 def spell_out(table: FrameTable, found: Found) -> Hit:
     file, content, frame = table.file(found.row), table.content(found.row), table.frame(found.row)
-    size = (content.width, content.height) * 2
+    width, height = content.size(table.time(found.row))
+    size = (width, height) * 2
     box = (
         None
         if np.isnan(found.box[0])
@@ -147,8 +148,8 @@ def spell_out(table: FrameTable, found: Found) -> Hit:
         date=file.date.isoformat(),
         thumbnail=f"/api/frames/{frame}/thumbnail",
         kind=content.kind,
-        width=content.width,
-        height=content.height,
+        width=width,
+        height=height,
         document=document(table, found.row),
         more=[spell_out(table, other) for other in found.more],
     )

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indexer.engines.base import Filter
+from indexer.encoding import payload
+from indexer.encoding.generation import PAYLOAD, TOKENS
 from indexer.features.sift import Keypoints
-from indexer.vocabulary import payload
-from indexer.vocabulary.generation import PAYLOAD, TOKENS
+from indexer.store.filters import Filter
 from search_api.retrieval import matching
 from search_api.retrieval.matching import (
     AFFINE,

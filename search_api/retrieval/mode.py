@@ -8,9 +8,9 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from indexer.engines.base import Filter
 from indexer.parallel import cores, each
 from indexer.progress import Progress
+from indexer.store.filters import Filter
 from search_api.retrieval.examples import Example
 from search_api.retrieval.snapshot import Pool, Snapshot
 
@@ -30,7 +30,7 @@ class Evidence:
         return cls(scores, np.zeros(len(scores), bool), np.full((len(scores), 4), np.nan))
 
 
-class Seen(NamedTuple):
+class ExampleVectors(NamedTuple):
     """An example as unit vectors that compare with the index's."""
 
     whole: np.ndarray
@@ -47,7 +47,7 @@ class Query(ABC):
     @abstractmethod
     def score(self, pool: Pool) -> Evidence: ...
 
-    def seen(self) -> Seen | None:
+    def seen(self) -> ExampleVectors | None:
         """For feedback to learn from, if the mode has run the network."""
         return None
 

@@ -2,23 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from indexer.engines.base import Filter, Index, best
+from indexer.encoding.generation import PARTS, REGION, WHOLE
+from indexer.encoding.whitening import BYTE_SCALE, as_bytes
+from indexer.engines.base import Index, best
 from indexer.engines.products import best_products
-from indexer.features.vectors import PATCHES, unit
+from indexer.features.networks import PATCH_NETWORK
+from indexer.features.networks.network import PATCHES, Embedding
+from indexer.features.vectors import unit
 from indexer.parallel import each, slices
-from indexer.vocabulary.generation import PARTS, REGION, WHOLE
-from indexer.vocabulary.whitening import BYTE_SCALE, as_bytes
+from indexer.store.filters import Filter
 from search_api.retrieval.examples import Crop
-from search_api.retrieval.mode import Evidence, Query, Seen
+from search_api.retrieval.mode import Evidence, ExampleVectors, Query
 from search_api.retrieval.parts import PartQuery
 from search_api.retrieval.snapshot import Pool, Snapshot
-
-if TYPE_CHECKING:
-    from indexer.features.dinov2 import Tokens
 
 SCALES = (PATCHES, PATCHES // 4)  # the object seen as large as a whole frame, and as large as a region of one
 WHOLE_SPREAD, PART_SPREAD, VIEW_SPREAD = 0.15, 0.03, 0.1  # the usual standard deviations of the three scores
@@ -27,10 +26,10 @@ EXPANDERS, EXPANDER_POWER = 10, 3  # the best frames that expand a query, each w
 RIDGE = 6.0  # mean variances that are added to each direction of the views, so that the weak ones are not blown up
 
 
-def embed(pixels: np.ndarray, scales: Sequence[int], threads: int) -> list["Tokens"]:
-    from indexer.features.dinov2 import network, on_grid  # `bow` does without torch
-
-    return network()([on_grid(pixels, patches) for patches in scales], threads)
+def embed(pixels: np.ndarray, scales: Sequence[int], threads: int) -> list[Embedding]:
+    """The object at each scale, given in patches."""
+    adapter = PATCH_NETWORK.adapter
+    return adapter.run([adapter.fit(pixels, patches) for patches in scales], threads)
 
 
 def nearest(
@@ -81,15 +80,15 @@ class NetworkQuery(Query):
     exact: bool = False
 
     @classmethod
-    def of(cls, snapshot: Snapshot, cut: Crop, seen: Sequence["Tokens"], exact: bool = False) -> "NetworkQuery":
+    def of(cls, snapshot: Snapshot, cut: Crop, seen: Sequence[Embedding], exact: bool = False) -> "NetworkQuery":
         """`seen` is `cut` at the SCALES."""
         generation = snapshot.generation
         regions = generation.whitening(np.stack([own.patches.mean(axis=(0, 1)) for own in seen]))
         parts = PartQuery.of([own.patches for own in seen], cut.inside, generation.part_whitening)
         return cls(snapshot, unit(seen[0].whole), unit(regions.mean(axis=0)), parts, exact)
 
-    def seen(self) -> Seen:
-        return Seen(self.whole, self.region)
+    def seen(self) -> ExampleVectors:
+        return ExampleVectors(self.whole, self.region)
 
     def candidates(self, depth: int, where: Filter) -> np.ndarray:
         snapshot, asked = self.snapshot, ((WHOLE, self.whole), (REGION, self.region))

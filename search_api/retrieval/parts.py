@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from indexer.encoding.packed_parts import HEADER, PART_BYTES
+from indexer.encoding.whitening import BYTE_SCALE, DIMENSIONS, Whitening, as_bytes
 from indexer.engines.base import Blobs, in_shares
 from indexer.features.parts import PARTS as MAX_PARTS
 from indexer.features.parts import Parts
 from indexer.features.vectors import unit
 from indexer.kernels import bare_kernel, dot, kernel
 from indexer.media.picture import resized
-from indexer.vocabulary.nibbles import HEADER, PART_BYTES
-from indexer.vocabulary.whitening import BYTE_SCALE, DIMENSIONS, Whitening, as_bytes
 
 QUERY_PARTS = 16  # at each scale: as good as all the patches, at a fraction of the cost
 POWER = 3  # of a cosine, so that one good match outweighs many fair ones

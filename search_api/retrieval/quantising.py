@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from indexer.encoding.generation import Lexicon
 from indexer.features.sift import Keypoints, root_sift
 from indexer.parallel import each, slices
-from indexer.vocabulary.generation import Lexicon
 from search_api.retrieval.matching.pairs import Probes
 
 PROBES = 5  # prototypes that a keypoint tries

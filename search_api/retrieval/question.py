@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from typing import Literal
 
-from indexer.engines.base import MAX_RESULTS, Filter
+from indexer.engines.base import MAX_RESULTS
 from indexer.errors import BadInput, TooLarge
 from indexer.store.catalog import Source, source_named
+from indexer.store.filters import Filter
 from indexer.store.records import EPOCH, encoded
 from search_api.retrieval.examples import Example
 

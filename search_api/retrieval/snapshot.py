@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from indexer.encoding.generation import Generation
 from indexer.engines import open_engine
 from indexer.engines.base import Blobs, Index
 from indexer.store.collection import Collection, Published
 from indexer.store.table import FrameTable
-from indexer.vocabulary.generation import Generation
 
 T = TypeVar("T")
 

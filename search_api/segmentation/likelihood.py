@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from search_api.regions import Box, bounds
 from search_api.segmentation.prompts import Prompt
+from search_api.values.regions import Box, bounds
 
 
 def centrality(masks: np.ndarray, shown: np.ndarray, prompt: Prompt) -> np.ndarray:

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from indexer.errors import BadInput, TooLarge
-from search_api.originals import Original
-from search_api.regions import Box
 from search_api.segmentation.auto import auto
 from search_api.segmentation.combine import combine
 from search_api.segmentation.grabcut import grabcut, seed_labels
@@ -15,6 +13,8 @@ from search_api.segmentation.prepared import SOURCES, Prepared, prepared
 from search_api.segmentation.prompts import Click, Prompt
 from search_api.segmentation.runs import Runs, signed
 from search_api.segmentation.selection import best_candidate, within_box
+from search_api.values.originals import Original
+from search_api.values.regions import Box
 
 DISTINCT = 0.97  # an alternative whose Jaccard index with a better mask is above this is left out
 MAX_LISTED = 1000

@@ -11,8 +11,8 @@ import numpy as np
 from indexer.candidates.masks import Candidates
 from indexer.errors import Unavailable
 from indexer.media.picture import fitted, resized
-from search_api.originals import Original
 from search_api.segmentation.prompts import Prompt
+from search_api.values.originals import Original
 
 if TYPE_CHECKING:
     from indexer.candidates.sam_decoder import Embedding

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from indexer.errors import BadInput, TooLarge
-from search_api.regions import Box
+from search_api.values.regions import Box
 
 MAX_CLICKS = 100  # a server that has seen none of them replays them all, which then takes seconds
 

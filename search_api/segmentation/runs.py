@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from search_api.regions import Box, rle_text
 from search_api.segmentation.prompts import Click
+from search_api.values.regions import Box, rle_text
 
 
 @dataclass(frozen=True)

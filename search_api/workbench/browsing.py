@@ -6,7 +6,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from indexer.store.records import Content, File, frame_id, readable
+from indexer.ids import frame_id
+from indexer.media.content import Content
+from indexer.store.records import File, readable
 from indexer.store.table import FrameTable
 from search_api.workbench.sightings import thumbnail
 

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from PIL import Image
 
 from indexer.errors import BadInput, TooLarge
+from indexer.ids import FRAME_ID
 from indexer.media.photos import opened
-from indexer.store.records import FRAME_ID
 from indexer.store.table import FrameTable
 from search_api.evaluation import tables
 from search_api.evaluation.runs import RUN_DEPTH, Run, ranked, token
 from search_api.evaluation.topics import BOX_COLUMNS
 from search_api.retrieval.mode import Mode
 from search_api.retrieval.question import MAX_JUDGED, Feedback, Question
-from search_api.service import Service
+from search_api.service.core import Service
 from search_api.workbench.sightings import copies_now
-from search_api.workbench.topics import Kept, KeptExample, Topic
+from search_api.workbench.topics import Kept, KeptExample, StoredTopic
 
 MAX_SEARCHED = 50  # topics in one run, at about a second each. `resight run` has no such limit
 MAX_BUNDLE = 500 << 20  # bytes
@@ -38,7 +38,7 @@ class Section:
     rows: Sequence[Kept] = ()
 
 
-def kept_section(table: FrameTable, topic: Topic, user: str | None) -> Section:
+def kept_section(table: FrameTable, topic: StoredTopic, user: str | None) -> Section:
     """What was saved or judged, by one user or by all: first the relevant, and last the rejected."""
     rows = [
         Kept(sighting, {name: vote for name, vote in kept.votes.items() if user in (None, name)}, kept.saved)
@@ -132,7 +132,9 @@ def as_bundle(service: Service, sections: Sequence[Section]) -> bytes:
 def _image_file(service: Service, id: str) -> tuple[str, bytes]:
     """An upload as it came, and a frame without loss."""
     if FRAME_ID.fullmatch(id):
-        Image.fromarray(service.original(id).read(None).pixels).save(buffer := io.BytesIO(), "PNG", compress_level=1)
+        Image.fromarray(service.media.original(id).read(None).pixels).save(
+            buffer := io.BytesIO(), "PNG", compress_level=1
+        )
         return f"images/{id}.png", buffer.getvalue()
-    with opened(data := service.uploaded(id)) as image:
+    with opened(data := service.uploads.read(id)) as image:
         return f"images/{id}.{str(image.format).lower()}", data

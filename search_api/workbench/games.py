@@ -14,9 +14,9 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from indexer.errors import BadInput, NotFound, TooLarge
 from search_api.crowds.traces import MAX_TRACES, Campaign, Clue, Relation, Trace
-from search_api.regions import Box
 from search_api.segmentation.prompts import Click
-from search_api.service import Service
+from search_api.service.core import Service
+from search_api.values.regions import Box
 from search_api.workbench.journal import Entry, Journals, new_id, now
 
 ROUNDS = 6
@@ -196,7 +196,7 @@ class Games:
             if not len(table := self._service.table()):
                 raise BadInput("the collection is empty: choose an image to play on")
             image = table.frame(secrets.randbelow(len(table)))
-        original, key = self._service.original(image), secrets.token_hex(16)
+        original, key = self._service.media.original(image), secrets.token_hex(16)
         opened = Opened(user=user, key=_digest(key), image=image, width=original.width, height=original.height)
         self._journals.append(id := new_id(), opened)
         return Game(id, opened), key

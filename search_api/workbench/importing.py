@@ -9,15 +9,15 @@ from unicodedata import normalize
 from pydantic import ValidationError
 
 from indexer.errors import BadInput, NotFound, TooLarge
-from indexer.store.records import FRAME_ID
+from indexer.ids import FRAME_ID
 from search_api.evaluation import topics as table
 from search_api.evaluation.tables import as_text
-from search_api.originals import Original, from_bytes
 from search_api.retrieval.question import MAX_EXAMPLES
-from search_api.service import Service
-from search_api.validation import explain
+from search_api.service.core import Service
+from search_api.values.originals import Original, from_bytes
+from search_api.values.schemas import explain
 from search_api.workbench.journal import ID, Name
-from search_api.workbench.topics import About, Described, ExamplesChanged, KeptExample, Topic, Topics, topic_id
+from search_api.workbench.topics import About, Described, ExamplesChanged, KeptExample, StoredTopic, Topics, topic_id
 
 MAX_TABLE = 1 << 20  # bytes
 MAX_LINES = 5_000
@@ -43,7 +43,7 @@ class _Files:
         wanted = _path(name)
         found = [wanted] if wanted in self._files else self._by_name[wanted.name]
         if not found and ID.fullmatch(name):
-            return self._service.uploaded(name)
+            return self._service.uploads.read(name)
         if not found:
             raise NotFound(f"{name} is not among the files: choose the table together with all images that it names")
         if len(found) > 1 or self._met.setdefault(found[0], wanted) != wanted:
@@ -52,7 +52,7 @@ class _Files:
 
     def _image(self, name: str) -> Original:
         if FRAME_ID.fullmatch(name):
-            return self._service.original(name)
+            return self._service.media.original(name)
         original = from_bytes(data := self.read(name))
         original.read(64)  # what cannot be decoded is refused before anything is kept
         self.used[original.id] = data
@@ -63,7 +63,7 @@ def _path(name: str) -> PurePosixPath:
     return PurePosixPath(normalize("NFC", name).replace("\\", "/"))
 
 
-def import_topics(service: Service, user: str, name: str, data: bytes, files: Mapping[str, bytes]) -> list[Topic]:
+def import_topics(service: Service, user: str, name: str, data: bytes, files: Mapping[str, bytes]) -> list[StoredTopic]:
     """Nothing is imported unless all rows are sound. A topic that exists keeps its work, and gains the examples."""
     if len(data) > MAX_TABLE or len(data.splitlines()) > MAX_LINES:
         raise TooLarge(f"{name} is past the limit of {MAX_TABLE >> 20} MB or {MAX_LINES:,} lines")
@@ -77,7 +77,7 @@ def import_topics(service: Service, user: str, name: str, data: bytes, files: Ma
         if topic and len({*topic.examples, *(example.id for example in added)}) > MAX_EXAMPLES:
             raise TooLarge(f"the topic {topic.about.name!r} would have more than {MAX_EXAMPLES} examples")
     for image in given.used.values():
-        service.upload(image)
+        service.uploads.keep(image)
     return [_merge(topics, user, heading, added) for heading, added in zip(headings, examples, strict=True)]
 
 
@@ -88,7 +88,7 @@ def _heading(topic: table.Topic, name: str) -> _Heading:
         raise BadInput(f"{name}, topic {topic.id[:80]!r}: {explain(error)}") from error
 
 
-def _merge(topics: Topics, user: str, heading: _Heading, examples: list[KeptExample]) -> Topic:
+def _merge(topics: Topics, user: str, heading: _Heading, examples: list[KeptExample]) -> StoredTopic:
     about = About(description=heading.description, category=heading.category)
     topic = topics.find(topic_id(heading.name)) or topics.create(user, heading.name, about)
     before = topic.about.model_dump(include={"name", *About.model_fields})

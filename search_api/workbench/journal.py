@@ -19,9 +19,10 @@ from filelock import FileLock
 from pydantic import AwareDatetime, BaseModel, Field, StringConstraints, TypeAdapter, ValidationError
 
 from indexer.errors import NotFound, ResightError, TooLarge
+from indexer.ids import ID_LENGTH
 from indexer.store.collection import Collection
-from indexer.store.files import ID_LENGTH, read_json, write_json
-from search_api.validation import explain
+from indexer.store.files import read_json, write_json
+from search_api.values.schemas import explain
 
 FORMAT = 1
 MAX_ENTRIES = 50_000  # of one journal

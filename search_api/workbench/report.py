@@ -10,8 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from indexer.errors import BadInput, Unavailable
 from indexer.media.picture import jpeg
 from search_api.retrieval.examples import crop
-from search_api.service import Service
-from search_api.sheet import clock, marked_thumbnail
+from search_api.service.core import Service
+from search_api.service.sheet import clock, marked_thumbnail
 from search_api.workbench.exports import Section
 from search_api.workbench.journal import now
 from search_api.workbench.sightings import Sighting

@@ -6,16 +6,17 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from indexer.errors import NotFound
-from indexer.store.records import FRAME_ID, readable
+from indexer.ids import FRAME_ID
+from indexer.store.records import readable
 from indexer.store.table import FrameTable
-from search_api.http.models import Body, BoxField, Id
-from search_api.regions import Box
 from search_api.retrieval.hits import Hit, document
+from search_api.values.regions import Box
+from search_api.values.schemas import Body, BoxField, Id
 
 Seconds = Annotated[float, Field(ge=0, le=1e9)]
 
 
-class Seen(Body):
+class ReportedHit(Body):
     """What a search said about a frame. The rest of a hit follows from the collection."""
 
     frame: Id
@@ -74,7 +75,7 @@ def _place(table: FrameTable, row: int) -> dict[str, str]:
     return {"source": source, "path": readable(file.path), "document": document(table, row)}
 
 
-def sighted(table: FrameTable, seen: Seen) -> Sighting:
+def sighted(table: FrameTable, seen: ReportedHit) -> Sighting:
     if not (rows := table.rows_of([seen.frame]).tolist()):
         raise NotFound(f"there is no indexed frame with the id {seen.frame!r}")
     content, time, box = table.content(rows[0]), table.time(rows[0]), seen.box

@@ -7,10 +7,10 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from indexer.errors import BadInput, NotFound, TooLarge
 from search_api.crowds.traces import MAX_GOLD, About, Campaign, Gold, Trace, TracedClick
-from search_api.http.models import Body, Id
-from search_api.regions import check_mask, read_mask
 from search_api.segmentation.prompts import Prompt
-from search_api.service import Service
+from search_api.service.core import Service
+from search_api.values.regions import check_mask, read_mask
+from search_api.values.schemas import Body, Id
 from search_api.workbench.journal import Entry, Journals, Line, new_id
 
 MAX_LISTS = 500
@@ -97,9 +97,9 @@ class TaskLists:
         return TaskList(id, listed)
 
     def _checked(self, task: NewTask) -> Task:
-        original = self._service.original(task.image)
+        original = self._service.media.original(task.image)
         if task.gold:
-            check_mask(read_mask(self._service.uploaded(task.gold)), original.width, original.height)
+            check_mask(read_mask(self._service.uploads.read(task.gold)), original.width, original.height)
         return Task(image=task.image, description=task.description, width=original.width, height=original.height)
 
     def finish(self, id: str, done: Done) -> TaskList:

@@ -9,13 +9,13 @@ from unicodedata import normalize
 from pydantic import BaseModel, Field, StringConstraints, TypeAdapter
 
 from indexer.errors import BadInput, TooLarge
-from indexer.store.files import content_id
+from indexer.ids import content_id
 from search_api.evaluation.runs import token
-from search_api.http.models import Body
-from search_api.regions import Box, bounds, mask_png, read_mask
 from search_api.retrieval.examples import Example
 from search_api.retrieval.question import MAX_EXAMPLES
-from search_api.service import Service
+from search_api.service.core import Service
+from search_api.values.regions import Box, bounds, mask_png, read_mask
+from search_api.values.schemas import Body
 from search_api.workbench.journal import Entry, Journals, Line
 from search_api.workbench.sightings import Sighting
 
@@ -47,15 +47,15 @@ class KeptExample(BaseModel):
     def of(cls, service: Service, example: Example) -> "KeptExample":
         """Keeps the mask as an upload."""
         box = example.box or (None if example.mask is None else bounds(example.mask))
-        mask = None if example.mask is None else service.upload(mask_png(example.mask)).id
+        mask = None if example.mask is None else service.uploads.keep(mask_png(example.mask)).id
         original = example.original
         return cls(
             image=original.id, box=list(box) if box else None, mask=mask, width=original.width, height=original.height
         )
 
     def open(self, service: Service) -> Example:
-        mask = read_mask(service.uploaded(self.mask)) if self.mask else None
-        return Example(service.original(self.image), Box(*self.box) if self.box else None, mask)
+        mask = read_mask(service.uploads.read(self.mask)) if self.mask else None
+        return Example(service.media.original(self.image), Box(*self.box) if self.box else None, mask)
 
 
 class Described(Entry):
@@ -124,7 +124,7 @@ class Kept:
 
 
 @dataclass
-class Topic:
+class StoredTopic:
     id: str
     about: Described
     examples: dict[str, KeptExample] = field(default_factory=dict)
@@ -168,7 +168,7 @@ class Topics:
     def __init__(self, service: Service) -> None:
         self._journals = Journals(service.collection, "topics", CHANGES)
 
-    def find(self, id: str) -> Topic | None:
+    def find(self, id: str) -> StoredTopic | None:
         topic = None
         for change in self._journals.read(id):
             if isinstance(change, Deleted):
@@ -176,30 +176,30 @@ class Topics:
             elif topic:
                 topic.apply(change)
             elif isinstance(change, Described):
-                topic = Topic(id, change)
+                topic = StoredTopic(id, change)
         return topic
 
-    def get(self, id: str) -> Topic:
+    def get(self, id: str) -> StoredTopic:
         if not (topic := self.find(id)):
             raise self._journals.missing(id)
         return topic
 
-    def all(self) -> list[Topic]:
+    def all(self) -> list[StoredTopic]:
         return sorted(filter(None, map(self.find, self._journals.ids())), key=lambda topic: topic.about.name.casefold())
 
     def check_room(self, more: int) -> None:
         if len(self._journals.ids()) + more > MAX_TOPICS and len(self.all()) + more > MAX_TOPICS:
             raise TooLarge(f"a collection holds at most {MAX_TOPICS:,} topics: delete some first")
 
-    def create(self, user: str, name: str, about: About) -> Topic:
+    def create(self, user: str, name: str, about: About) -> StoredTopic:
         self.check_room(1)
         with self._journals.locked(id := topic_id(name), create=True):
             if self.find(id):
                 raise BadInput(f"there is a topic named {name!r} already")
             self._journals.append(id, described := Described(user=user, name=name, **about.model_dump()))
-        return Topic(id, described)
+        return StoredTopic(id, described)
 
-    def change(self, id: str, change: Change) -> Topic:
+    def change(self, id: str, change: Change) -> StoredTopic:
         with self._journals.locked(id):
             topic = self.get(id)
             topic.apply(change)

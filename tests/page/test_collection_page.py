@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
-from indexer.activity import announced
 from indexer.progress import SILENT
+from indexer.store.activity import announced
 from indexer.store.collection import Collection
 from scripts.screenshots import press, serving
 from search_api.http.access import Access

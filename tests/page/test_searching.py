@@ -12,7 +12,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from playwright.sync_api import expect
 
 from scripts.screenshots import drag, press, spot
-from search_api.regions import encode_rle
+from search_api.values.regions import encode_rle
 from tests.helpers import encoded, pan, photo
 from tests.page.steps import (
     MARKUP,

@@ -9,8 +9,8 @@ from benchmarks.segmentation import objects
 from indexer.store.collection import Collection
 from search_api.http.access import Access
 from search_api.http.app import create_app
-from search_api.originals import from_bytes
-from search_api.service import Service
+from search_api.service.core import Service
+from search_api.values.originals import from_bytes
 from tests.helpers import encoded
 
 

@@ -7,7 +7,7 @@ from hypothesis.extra.numpy import arrays
 from indexer.candidates.hierarchy import QUICK, THOROUGH, region_candidates
 from indexer.candidates.masks import Candidates
 from indexer.media.picture import resized
-from search_api.regions import bounds
+from search_api.values.regions import bounds
 
 
 def test_the_first_few_candidates_hold_both_objects(scene, jaccard):

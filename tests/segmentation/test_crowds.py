@@ -10,8 +10,8 @@ from search_api.crowds.asknseek import clue_box, consistency
 from search_api.crowds.crowd import Crowd, Images, median_box
 from search_api.crowds.traces import Campaign, Clue, Subject, read_campaign
 from search_api.crowds.workers import judged
-from search_api.regions import Box, encode_rle
 from search_api.segmentation.prompts import Click, Prompt
+from search_api.values.regions import Box, encode_rle
 
 clues = st.lists(
     st.builds(

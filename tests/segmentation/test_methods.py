@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from indexer.candidates.masks import Candidates
-from search_api.regions import Box
 from search_api.segmentation import prepared
 from search_api.segmentation.grabcut import seeds
 from search_api.segmentation.likelihood import centrality
 from search_api.segmentation.methods import segment
 from search_api.segmentation.prompts import Click, Prompt
 from search_api.segmentation.selection import best_masks, union_of_masks, within_box
+from search_api.values.regions import Box
 
 PLAIN = ["best-candidate", "combine", "grabcut"]
 clicks = st.lists(

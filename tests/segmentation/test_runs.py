@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from pycocotools import mask as coco
 
-from search_api.regions import bounds
 from search_api.segmentation.prompts import Click
 from search_api.segmentation.runs import Runs, signed
+from search_api.values.regions import bounds
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150)
 sides = st.integers(1, 40)

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from indexer.candidates import sam
 from indexer.errors import Unavailable
-from search_api.regions import Box
 from search_api.segmentation.methods import list_candidates, segment
 from search_api.segmentation.prompts import Click
+from search_api.values.regions import Box
 
 SPOON = Click(360, 285, True)
 

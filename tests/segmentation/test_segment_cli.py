@@ -6,9 +6,9 @@ from pycocotools.coco import COCO
 from typer.testing import CliRunner
 
 import cli
-from search_api.regions import decode_rle, mask_png, read_mask
 from search_api.segmentation.methods import segment
 from search_api.segmentation.prompts import Click
+from search_api.values.regions import decode_rle, mask_png, read_mask
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation")  # within pycocotools
 

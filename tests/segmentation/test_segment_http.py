@@ -5,7 +5,7 @@ import pytest
 from openapi_spec_validator import validate
 from PIL import Image
 
-from search_api.regions import bounds, decode_rle, mask_png, read_mask
+from search_api.values.regions import bounds, decode_rle, mask_png, read_mask
 
 ON = {"x": 70, "y": 80, "foreground": True}
 OFF = {"x": 10, "y": 10, "foreground": False}

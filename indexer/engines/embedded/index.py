@@ -9,12 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from indexer.engines.base import Blobs, Document, Filter, IndexLost, Ranking, Schema
+from indexer.encoding.fields import Schema
+from indexer.engines.base import Blobs, Document, IndexLost, TopKeys
 from indexer.engines.embedded.reader import Reader
 from indexer.engines.embedded.segment import Segment, write_segment
 from indexer.errors import ResightError
+from indexer.ids import content_id
 from indexer.parallel import each
-from indexer.store.files import content_id, read_json, write_json
+from indexer.store.files import read_json, write_json
+from indexer.store.filters import Filter
 
 SEGMENT_SIZE = 16384  # documents; bounds the memory of writing one and the cost of a merge
 MERGE_AT = 8  # small segments that may pile up before the smallest are merged
@@ -72,10 +75,10 @@ class SegmentedIndex:
     def keys(self) -> np.ndarray:
         return self.reader.sorted_keys
 
-    def top_by_tokens(self, field: str, ids: np.ndarray, weights: np.ndarray, count: int, where: Filter) -> Ranking:
+    def top_by_tokens(self, field: str, ids: np.ndarray, weights: np.ndarray, count: int, where: Filter) -> TopKeys:
         return self.reader.top_by_tokens(field, ids, weights, count, where)
 
-    def top_by_vector(self, field: str, vector: np.ndarray, count: int, where: Filter) -> Ranking:
+    def top_by_vector(self, field: str, vector: np.ndarray, count: int, where: Filter) -> TopKeys:
         return self.reader.top_by_vector(field, vector, count, where)
 
     def fetch(self, field: str, keys: np.ndarray) -> list[Blobs]:

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from indexer.store.files import ID_LENGTH
+from indexer.ids import ID_LENGTH
 
 ALIGNMENT = 64  # a cache line
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from indexer.engines.base import Tokens
+from indexer.encoding.fields import Tokens
 from indexer.kernels import kernel, prefetch
 
 MAX_ROWS = 1 << 16

@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from indexer.engines.base import EVERYTHING, Blobs, Filter, Ranking, best
+from indexer.engines.base import Blobs, TopKeys, best
 from indexer.engines.embedded.postings import token_scores
 from indexer.engines.embedded.segment import Segment
 from indexer.engines.products import best_products
 from indexer.parallel import each, slices
+from indexer.store.filters import EVERYTHING, Filter
 
 REFINED, LEAST_REFINED = 6, 2000  # frames whose products are computed: for each that a query asks for, and at least
 
@@ -47,14 +48,14 @@ class Reader:
             found.append(segment.blobs(field, places, rows))
         return found
 
-    def top_by_tokens(self, field: str, ids: np.ndarray, weights: np.ndarray, count: int, where: Filter) -> Ranking:
+    def top_by_tokens(self, field: str, ids: np.ndarray, weights: np.ndarray, count: int, where: Filter) -> TopKeys:
         asked = ids.astype(np.int64), weights.astype(np.float32)
         scores = self._column(lambda segment: token_scores(segment.postings[field], *asked), np.float32)
         scores *= self._allowed(where)
         rows = np.flatnonzero(scores >= max(np.finfo(np.float32).tiny, _bound(scores, count)))
         return best(self.keys[rows], scores[rows], count)
 
-    def top_by_vector(self, field: str, vector: np.ndarray, count: int, where: Filter) -> Ranking:
+    def top_by_vector(self, field: str, vector: np.ndarray, count: int, where: Filter) -> TopKeys:
         """Where there are many frames, the signs of their vectors choose those whose products are computed."""
         allowed, refined = self._allowed(where), max(REFINED * count, LEAST_REFINED)
         if np.count_nonzero(allowed) > refined:

@@ -9,10 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from indexer.engines.base import Blobs, Document, Facts, Fields, Filter, Schema, Tokens
+from indexer.encoding.fields import Fields, Schema, Tokens
+from indexer.engines.base import Blobs, Document
 from indexer.engines.embedded.packed import Packer, unpack
 from indexer.engines.embedded.postings import Postings
 from indexer.engines.embedded.signs import Signs
+from indexer.store.filters import Facts, Filter
 
 RESIDENT_SECONDS = 120  # for which blobs that were read are taken to be still in memory
 

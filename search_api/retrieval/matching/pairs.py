@@ -5,9 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from indexer.features.sift import MAX_KEYPOINTS, Keypoints
-from indexer.kernels import LANES, bare_kernel, kernel, near_lanes, popcount, prefetch
-from indexer.vocabulary.payload import (
+from indexer.encoding.payload import (
     ANGLE_STEPS,
     PROTOTYPE_BITS,
     RADIUS_STEPS,
@@ -16,6 +14,8 @@ from indexer.vocabulary.payload import (
     scale_steps,
     turn_steps,
 )
+from indexer.features.sift import MAX_KEYPOINTS, Keypoints
+from indexer.kernels import LANES, bare_kernel, kernel, near_lanes, popcount, prefetch
 
 MAX_HAMMING, HAMMING_WIDTH = 46, 24.0  # of 128 bits: where pairs end, and how fast their weight falls before that
 MAX_PAIRS = 16384  # in one frame; a grid or brick wall that gives more is paired again, more strictly

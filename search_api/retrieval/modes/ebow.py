@@ -7,16 +7,17 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, model_validator
 
-from indexer.engines.base import Blobs, Filter, Index, in_shares
+from indexer.encoding import ebow
+from indexer.encoding.ebow import DIVISORS, FIELDS, WORDS, Frequencies
+from indexer.engines.base import Blobs, Index, in_shares
 from indexer.features.sift import Keypoints
 from indexer.kernels import kernel
 from indexer.parallel import each
 from indexer.pipeline.publish import SAMPLE
 from indexer.progress import Progress
 from indexer.store.files import read_arrays, write_arrays
+from indexer.store.filters import Filter
 from indexer.store.frames import load_keypoints
-from indexer.vocabulary import ebow
-from indexer.vocabulary.ebow import DIVISORS, FIELDS, WORDS, Frequencies
 from search_api.retrieval.examples import Example, crop
 from search_api.retrieval.extras import ExtraIndex
 from search_api.retrieval.mode import Evidence, Mode, Query

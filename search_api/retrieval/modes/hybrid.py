@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from indexer.engines.base import Filter
 from indexer.parallel import each
+from indexer.store.filters import Filter
 from search_api.retrieval.examples import Example, crop
 from search_api.retrieval.local import LocalQuery, above_chance
-from search_api.retrieval.mode import Evidence, Mode, Query, Seen
+from search_api.retrieval.mode import Evidence, ExampleVectors, Mode, Query
 from search_api.retrieval.network import SCALES, NetworkQuery, embed
 from search_api.retrieval.snapshot import Pool, Snapshot
 
@@ -33,7 +33,7 @@ class HybridQuery(Query):
             return np.union1d(keys, self.network.candidates(depth, where))
         return keys
 
-    def seen(self) -> Seen:
+    def seen(self) -> ExampleVectors:
         return self.network.seen()
 
     def score(self, pool: Pool) -> Evidence:

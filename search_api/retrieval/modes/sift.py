@@ -9,10 +9,11 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from indexer.engines.base import Filter, best
+from indexer.engines.base import best
 from indexer.features.sift import MAX_KEYPOINTS, root_sift
 from indexer.parallel import each, slices
 from indexer.progress import Progress
+from indexer.store.filters import Filter
 from indexer.store.frames import load_keypoints
 from search_api.retrieval.examples import Example, crop
 from search_api.retrieval.mode import Evidence, Mode, Query

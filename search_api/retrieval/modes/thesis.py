@@ -6,22 +6,25 @@ from typing import Literal
 
 import numpy as np
 
-from indexer.engines.base import Fields, Filter, Index, Schema
+from indexer.encoding.fields import Fields, Schema
+from indexer.encoding.generation import WHOLE
+from indexer.encoding.whitening import as_bytes
+from indexer.engines.base import Index
 from indexer.features.masking import VIEW, Masking, view
-from indexer.features.networks import NETWORKS, Network
+from indexer.features.networks import NETWORKS
+from indexer.features.networks.network import Network
 from indexer.features.vectors import FAMILY, unit
 from indexer.media.picture import fitted, resized
 from indexer.pipeline.families import extend
 from indexer.progress import Progress
 from indexer.store.files import read_arrays, write_arrays
-from indexer.vocabulary.generation import WHOLE
-from indexer.vocabulary.whitening import as_bytes
-from search_api.regions import bounds
+from indexer.store.filters import Filter
 from search_api.retrieval.examples import Example, crop
 from search_api.retrieval.extras import ExtraIndex
 from search_api.retrieval.mode import Evidence, Query
 from search_api.retrieval.network import nearest, similarities
 from search_api.retrieval.snapshot import Pool, Snapshot
+from search_api.values.regions import bounds
 
 Joining = Literal["global", "local", "concatenation", "aggregation", "rerank"]
 
@@ -54,7 +57,7 @@ class GlobalVectors:
         collection = self.snapshot.collection
 
         def extract(_: str, pixels: np.ndarray) -> dict[str, np.ndarray]:
-            return {"vectors": self.network.whole(pixels).astype(np.float16)}
+            return {"vectors": unit(self.network.embed([pixels])[0].whole[None]).astype(np.float16)}
 
         def fields(frame: str) -> Fields:
             return {WHOLE: as_bytes(read_arrays(collection.features(self.family, frame))["vectors"].astype("f4"))}
@@ -82,7 +85,8 @@ class LocalVectors:
         return self.extra.is_built()
 
     def describe(self, pixels: np.ndarray, masks: np.ndarray, threads: int = 1) -> np.ndarray:
-        return unit(self.network.run([view(pixels, mask, self.masking, self.padding) for mask in masks], threads))
+        views = [view(pixels, mask, self.masking, self.padding) for mask in masks]
+        return unit(np.stack([seen.whole for seen in self.network.adapter.run(views, threads)]))
 
     def of_example(self, example: Example, threads: int) -> np.ndarray:
         original, (rows, columns) = example.original, example.window
@@ -192,7 +196,7 @@ class Variant:
         asked = {}
         if self.joining != "local":
             pixels = crop(Example(example.original) if scene else example).pixels
-            asked[WHOLE] = self.whole.open(), self.whole.network.whole(pixels, threads)
+            asked[WHOLE] = self.whole.open(), unit(self.whole.network.embed([pixels], threads=threads)[0].whole[None])
         if self.joining != "global":
             asked[LOCAL] = self.local.extra.open(), self.local.of_example(example, threads)
         return ThesisQuery(self.snapshot, self.joining, asked, shortlist, exact)

@@ -6,9 +6,9 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from indexer.errors import BadInput, NotFound
+from indexer.ids import content_id
 from indexer.media.photos import opened, read_photo, shown_size
 from indexer.media.picture import Picture
-from indexer.store.files import content_id
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ component i in its low half and component i + 128 in its high half. A half h sta
 
 import numpy as np
 
+from indexer.encoding.whitening import DIMENSIONS, Whitening
 from indexer.features.parts import Parts, paired
-from indexer.vocabulary.whitening import DIMENSIONS, Whitening
 
 HEADER, PART_BYTES = 6, DIMENSIONS // 2
 WIDTH = 0.335 / DIMENSIONS**0.5  # of a level: the best for 16 levels of a normal distribution, in a unit vector

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from indexer.engines.base import Fields, Schema, Tokens
+from indexer.encoding import packed_parts, payload, tree
+from indexer.encoding.fields import Fields, Schema, Tokens
+from indexer.encoding.whitening import Whitening, as_bytes, evened, fit_whitening
 from indexer.features.sift import Keypoints, root_sift
 from indexer.features.vectors import REGIONS, unit
 from indexer.parallel import each
 from indexer.store.files import read_arrays, write_arrays
 from indexer.store.frames import Features
-from indexer.vocabulary import nibbles, payload, tree
-from indexer.vocabulary.whitening import Whitening, as_bytes, evened, fit_whitening
 
 FILE = "generation.npz"
 TOKENS, PAYLOAD, WHOLE, REGION, PARTS = "tokens", "payload", "whole", "region", "parts"  # the search index's fields
@@ -66,7 +66,7 @@ class Generation:
         return self.lexicon.fields(features.keypoints) | {
             WHOLE: as_bytes(unit(features.vectors.whole[None])),
             REGION: as_bytes(self.whitening(features.vectors.regions)),
-            PARTS: nibbles.pack(features.parts, self.part_whitening),
+            PARTS: packed_parts.pack(features.parts, self.part_whitening),
         }
 
     def save(self, folder: Path) -> None:

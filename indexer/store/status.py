@@ -4,7 +4,7 @@ import threading
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from indexer.activity import Activity, activities
+from indexer.store.activity import Activity, activities
 from indexer.store.catalog import Catalog
 from indexer.store.collection import Collection
 from indexer.store.records import readable

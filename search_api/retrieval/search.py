@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from indexer.engines.base import MAX_RESULTS, Filter
+from indexer.engines.base import MAX_RESULTS
 from indexer.parallel import each
+from indexer.store.filters import Filter
 from indexer.store.table import FrameTable
-from search_api.feedback.judged import Judged
-from search_api.feedback.methods import METHODS, Method
+from search_api.retrieval.feedback.judged import TrainingSet
+from search_api.retrieval.feedback.methods import METHODS, Method
 from search_api.retrieval.hits import Found, by_video, find
 from search_api.retrieval.mode import Evidence, Mode, Query, pooled
 from search_api.retrieval.question import Question
@@ -20,7 +21,7 @@ DEPTHS = (1000, 3000, MAX_RESULTS)  # of the shortlist; the later ones only when
 SHORTLISTS = 2  # that all examples share, since each scores what any has found
 
 
-class Ranking:
+class Search:
     """One question's search."""
 
     def __init__(self, snapshot: Snapshot, mode: Mode, queries: Sequence[Query], question: Question) -> None:
@@ -69,7 +70,7 @@ class Ranking:
 
     def _learn(self) -> Method | None:
         pool = Pool(self.snapshot, np.unique(self.judged))
-        judged = Judged.of(pool, self._score(pool), np.isin(pool.rows[: pool.listed], self.relevant), self.queries)
+        judged = TrainingSet.of(pool, self._score(pool), np.isin(pool.rows[: pool.listed], self.relevant), self.queries)
         return METHODS[self.question.feedback.method](judged) if judged.labels.any() else None
 
     def _find(self, shortlist: np.ndarray) -> tuple[list[Found], bool]:

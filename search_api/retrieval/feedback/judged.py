@@ -5,18 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from indexer.encoding.generation import REGION, WHOLE
 from indexer.features.vectors import REGIONS
-from indexer.vocabulary.generation import REGION, WHOLE
-from search_api.regions import Box
 from search_api.retrieval.mode import Evidence, Query
 from search_api.retrieval.network import stored_vectors
 from search_api.retrieval.snapshot import Pool, Snapshot
+from search_api.values.regions import Box
 
 USUAL_SHARE = 0.8  # of the background, lowest scores first, that is taken to be without the object
 
 
 @dataclass(frozen=True)
-class Judged:
+class TrainingSet:
     """Vectors of the examples and the judged frames, in that order. A region is where the object seemed to be."""
 
     snapshot: Snapshot
@@ -27,7 +27,7 @@ class Judged:
     confirmed: list[tuple[int, np.ndarray]]  # the relevant rows, least expected first, with their boxes as fractions
 
     @classmethod
-    def of(cls, pool: Pool, evidence: Evidence, relevant: np.ndarray, queries: Sequence[Query]) -> "Judged":
+    def of(cls, pool: Pool, evidence: Evidence, relevant: np.ndarray, queries: Sequence[Query]) -> "TrainingSet":
         """`pool` lists the judged frames, of which the bool `relevant` marks those that are."""
         places = np.arange(pool.listed)
         boxes = np.where(np.isnan(evidence.boxes[places]), REGIONS[0], evidence.boxes[places])

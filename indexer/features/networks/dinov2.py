@@ -6,7 +6,6 @@ shapes share a batch without padding, and a search starts seconds sooner.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -14,8 +13,9 @@ import torch
 from safetensors.torch import load_file
 from torch.nn import functional
 
-from indexer.features.device import best_device, normalised
-from indexer.hub import Model
+from indexer.features.networks.device import best_device, normalised
+from indexer.features.networks.hub import Model
+from indexer.features.networks.network import Embedding
 from indexer.media.picture import resized
 from indexer.parallel import once
 
@@ -25,13 +25,7 @@ PATCH, WIDTH, HEADS, LAYERS = 14, 384, 6, 12
 Affine = tuple[torch.Tensor, torch.Tensor]  # weight and bias
 
 
-@dataclass(frozen=True)
-class Tokens:
-    whole: np.ndarray  # (384,) float32: the class token
-    patches: np.ndarray  # (rows, columns, 384) float32
-
-
-def on_grid(pixels: np.ndarray, patches: int) -> np.ndarray:
+def fit(pixels: np.ndarray, patches: int) -> np.ndarray:
     """`pixels` scaled to about `patches` whole patches, keeping the aspect."""
     rows = min(patches, max(1, round(math.sqrt(patches * pixels.shape[0] / pixels.shape[1]))))
     columns = min(patches, max(1, round(math.sqrt(patches * pixels.shape[1] / pixels.shape[0]))))
@@ -73,8 +67,8 @@ class Dinov2:
         self.positions = lru_cache(64)(self._positions)
 
     @torch.inference_mode()
-    def __call__(self, images: Sequence[np.ndarray], threads: int = 1) -> list[Tokens]:
-        """The tokens of RGB images that are `on_grid`, in one batch."""
+    def __call__(self, images: Sequence[np.ndarray], threads: int = 1) -> list[Embedding]:
+        """The tokens of RGB images that are fitted, in one batch."""
         torch.set_num_threads(threads)
         sequences = [self._sequence(image) for image in images]
         lengths = [len(sequence) for sequence in sequences]
@@ -86,7 +80,7 @@ class Dinov2:
             tokens += functional.linear(functional.gelu(hidden), *narrow)
         outputs = [part.numpy() for part in _normed(tokens, self.last_norm).cpu().split(lengths)]
         return [
-            Tokens(output[0], output[1:].reshape(len(image) // PATCH, -1, WIDTH))
+            Embedding(output[0], output[1:].reshape(len(image) // PATCH, -1, WIDTH))
             for image, output in zip(images, outputs, strict=True)
         ]
 
@@ -114,3 +108,8 @@ def _attend(mixed: torch.Tensor) -> torch.Tensor:
 def network() -> Dinov2:
     """The process's one copy, which any number of threads may call."""
     return Dinov2(*best_device())
+
+
+def run(images: Sequence[np.ndarray], threads: int) -> list[Embedding]:
+    """The class token and the patch tokens of each image."""
+    return network()(images, threads)

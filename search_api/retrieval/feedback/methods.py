@@ -7,12 +7,12 @@ from typing import Protocol
 
 import numpy as np
 
-from indexer.engines.base import Filter
+from indexer.encoding.generation import REGION, WHOLE
 from indexer.features.vectors import unit
 from indexer.parallel import each
+from indexer.store.filters import Filter
 from indexer.store.frames import load_keypoints
-from indexer.vocabulary.generation import REGION, WHOLE
-from search_api.feedback.judged import Judged
+from search_api.retrieval.feedback.judged import TrainingSet
 from search_api.retrieval.local import LocalQuery, above_chance
 from search_api.retrieval.mode import Evidence
 from search_api.retrieval.network import nearest, similarities, stored_vectors
@@ -34,7 +34,7 @@ class Method(Protocol):
     def rescore(self, pool: Pool, first: Evidence) -> Evidence: ...
 
 
-def _nearest(judged: Judged, field: str, vector: np.ndarray, count: int, where: Filter) -> np.ndarray:
+def _nearest(judged: TrainingSet, field: str, vector: np.ndarray, count: int, where: Filter) -> np.ndarray:
     return nearest(judged.snapshot, judged.snapshot.index, field, unit(vector), count, where)
 
 
@@ -46,7 +46,7 @@ class Auto:
     """Adds three opinions to the first search's: ridge regression on the judged regions, kernel regression on the
     global vectors, and the local features of confirmed boxes."""
 
-    def __init__(self, judged: Judged) -> None:
+    def __init__(self, judged: TrainingSet) -> None:
         self.judged, regions = judged, judged.regions
         self.direction = unit(
             np.linalg.solve(regions.T @ regions + np.eye(regions.shape[1]), regions.T @ judged.labels)
@@ -84,7 +84,7 @@ class Auto:
 class Expansion:
     """Each relevant frame is one more example, and a frame scores by the nearest."""
 
-    def __init__(self, judged: Judged) -> None:
+    def __init__(self, judged: TrainingSet) -> None:
         self.judged, self.examples = judged, judged.whole[judged.labels]
 
     def candidates(self, depth: int, where: Filter) -> np.ndarray:
@@ -98,7 +98,7 @@ class Expansion:
 class Svm:
     """Until a frame is rejected, the background stands in for the negatives."""
 
-    def __init__(self, kernel: str, judged: Judged) -> None:
+    def __init__(self, kernel: str, judged: TrainingSet) -> None:
         from sklearn.svm import SVC
 
         vectors, labels = judged.whole, judged.labels
@@ -115,7 +115,7 @@ class Svm:
         return replace(first, scores=self.model.decision_function(_whole(pool)))
 
 
-METHODS: dict[str, Callable[[Judged], Method]] = {
+METHODS: dict[str, Callable[[TrainingSet], Method]] = {
     "auto": Auto,
     "expansion": Expansion,
     "linear-svm": partial(Svm, "linear"),

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from indexer.engines.base import Fields, Schema, Tokens
+from indexer.encoding.fields import Fields, Schema, Tokens
+from indexer.encoding.payload import polar
+from indexer.encoding.tree import PROTOTYPES, Vocabulary
 from indexer.features.sift import Keypoints, root_sift
-from indexer.vocabulary.payload import polar
-from indexer.vocabulary.tree import PROTOTYPES, Vocabulary
 
 # The paper's fields. It matched distances by wildcards; here they are indexed cut to one decimal, and to two.
 FIELDS = ("best_proto", "prototypes", "weighted_1", "weighted_2")

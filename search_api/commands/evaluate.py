@@ -1,0 +1,66 @@
+"""`resight run` and `resight compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from indexer.store.records import readable
+from search_api.commands.console import ConsoleProgress, print_table, tell
+from search_api.commands.options import DEFAULT_FOLDER, Folder, ModeName, Topics, writable
+
+
+def run(
+    topics: Topics,
+    output: Annotated[Path, Option("--output", "-o", help="The TREC run file to write.")],
+    collection: Folder = DEFAULT_FOLDER,
+    mode: ModeName = "hybrid",
+    videos: Annotated[bool, Option("--videos", help="Rank whole videos, not shots.")] = False,
+) -> None:
+    """Search for every topic, and write the top 1,000 as a TREC run."""
+    from search_api.evaluation.runs import run_topics
+    from search_api.evaluation.topics import read_topics
+    from search_api.retrieval.modes import parse_mode
+    from search_api.service.core import Service
+
+    writable(output, topics)
+    asked = Service(collection, ConsoleProgress()), mode, parse_mode(mode), read_topics(topics)
+    output.write_text(run_topics(*asked, "video" if videos else "shot", ConsoleProgress()).as_trec(), "utf-8")
+
+
+def compare(
+    topics: Topics,
+    judgements: Annotated[Path, Argument(help="TREC judgements (qrels), or a table with topic, document, grade.")],
+    output: Annotated[Path, Option("--output", "-o", help="The folder for the runs, tables, plots and report.")],
+    collection: Folder = DEFAULT_FOLDER,
+    modes: Annotated[
+        str, Option(help="Modes, presets or NAME=variant, by commas. `tno` and `thesis` are all of theirs.")
+    ] = "hybrid,bow,cnn",
+    runs: Annotated[list[Path] | None, Option("--run", help="Another system's TREC run; may be repeated.")] = None,
+) -> None:
+    """Run several methods on the same topics, and score them."""
+    from search_api.evaluation import comparison, report
+    from search_api.evaluation.judgements import parse_judgements, parse_run
+    from search_api.evaluation.tables import read_text
+    from search_api.evaluation.topics import read_topics
+    from search_api.retrieval.modes import named_modes
+    from search_api.service.core import Service
+
+    service, chosen = Service(collection, ConsoleProgress()), named_modes(modes.split(","))
+    for name in report.file_names([*chosen, *(readable(path.stem) for path in runs or [])]):
+        writable(output / name, topics, judgements, *runs or [])
+    grades = parse_judgements(read_text(judgements), str(judgements))
+    others = [parse_run(read_text(path), str(path), readable(path.stem)) for path in runs or []]
+    result = comparison.compare(service, read_topics(topics), grades, chosen, others, ConsoleProgress())
+    report.write_report(service, result, output)
+    if result.unjudged:
+        tell(f"left out, since they have no relevant document: {', '.join(result.unjudged)}")
+    if result.unknown:
+        tell(f"{result.unknown} relevant documents are not in the collection, and count as missed")
+    summary, forms = result.summary(), ("{:.1f}", "{:.1f}", "{:.1f}", "{:.0f}", "{:.4f}")
+    rows = [
+        (name, *("" if v != v else form.format(v) for form, v in zip(forms, row, strict=True)))
+        for name, *row in summary.itertuples()
+    ]
+    print_table(("run", *summary.columns), rows)
+    tell(f"the report is {output / 'report.html'}")

@@ -1,0 +1,87 @@
+"""The commands that look after a collection: `status`, `remove`, `rebuild`, `verify` and `repoint`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from indexer.store.collection import Collection
+from search_api.commands.console import ConsoleProgress, plain, print_table
+from search_api.commands.options import (
+    DEFAULT_FOLDER,
+    FAILED,
+    AsJson,
+    Engine,
+    Folder,
+)
+
+
+def status(collection: Folder = DEFAULT_FOLDER, as_json: AsJson = False) -> None:
+    """Show what the collection holds."""
+    from indexer.store.status import Watcher
+
+    state = Watcher(Collection(collection)).status()
+    if as_json:
+        print(json.dumps(asdict(state)))
+        return
+    behind = "" if state.searchable else "; not all are searchable yet: let `resight index` finish, or run it again"
+    print(f"{state.frames:,} frames, engine {state.engine}, format {state.format}{behind}")
+    counts = ("photos", "videos", "shots", "frames", "removed")
+    print_table(
+        ("source", *counts, "root"), [(s.name, *(getattr(s, c) for c in counts), s.root) for s in state.sources]
+    )
+    for activity in state.indexing:
+        print(f"a writer is at work: {activity.step}, {activity.done / (activity.total or 1):.0%}")
+    for file in state.skipped:
+        print(plain(f"skipped {file.source}/{file.path}: {file.cause}"))
+
+
+def remove(
+    paths: Annotated[list[Path], Argument(help="Indexed files or folders, or a source's name or root.")],
+    collection: Folder = DEFAULT_FOLDER,
+    undo: Annotated[bool, Option("--undo", help="Let the next `index` take removed files again.")] = False,
+) -> None:
+    """Take files out of the collection and keep them out. The originals stay."""
+    from indexer.pipeline import removal
+    from indexer.pipeline.migration import open_collection
+
+    count = (removal.readmit if undo else removal.remove)(open_collection(collection, ConsoleProgress()), paths)
+    print(f"{count:,} files {'may be indexed again' if undo else 'removed'}")
+
+
+def rebuild(collection: Folder = DEFAULT_FOLDER, engine: Engine = None) -> None:
+    """Build the search index anew from the stored features. No original is read."""
+    from indexer.pipeline import repair
+    from indexer.pipeline.migration import open_collection
+
+    repair.rebuild(open_collection(collection, ConsoleProgress(), engine), engine, ConsoleProgress())
+
+
+def verify(collection: Folder = DEFAULT_FOLDER) -> None:
+    """Find damaged files in the collection, and repair what the sources allow."""
+    from indexer.pipeline import repair
+    from indexer.pipeline.migration import open_collection
+
+    findings = repair.verify(open_collection(collection, ConsoleProgress()), ConsoleProgress())
+    for line in findings.repaired + findings.unrepaired:
+        print(plain(line))
+    print(
+        f"{findings.checked:,} frames checked, {len(findings.repaired)} repairs, {len(findings.unrepaired)} faults left"
+    )
+    if findings.unrepaired:
+        raise typer.Exit(FAILED)
+
+
+def repoint(
+    source: Annotated[str, Argument(help="The source's name, as `status` shows it.")],
+    root: Annotated[Path, Argument(help="Where it is now.")],
+    collection: Folder = DEFAULT_FOLDER,
+) -> None:
+    """Say where a source has moved to."""
+    from indexer.pipeline import repair
+    from indexer.pipeline.migration import open_collection
+
+    repair.repoint(open_collection(collection, ConsoleProgress()), source, root)

@@ -1,0 +1,74 @@
+"""A collection that is open for questions. The command and the server both go through this."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from indexer.errors import BadInput
+from indexer.ids import FRAME_ID
+from indexer.media.picture import jpeg
+from indexer.parallel import each
+from indexer.pipeline.migration import open_collection
+from indexer.progress import SILENT, Progress
+from indexer.store.status import Watcher
+from search_api.retrieval.examples import Example
+from search_api.retrieval.explanation import Explanation, explain
+from search_api.retrieval.hits import Hit, spell_out
+from search_api.retrieval.mode import Mode
+from search_api.retrieval.modes import DEFAULT_MODE, parse_mode
+from search_api.retrieval.question import Question
+from search_api.retrieval.search import Search
+from search_api.retrieval.snapshot import Snapshot
+from search_api.service.media import Media
+from search_api.service.uploads import Uploads
+from search_api.service.view import View
+from search_api.values.originals import from_bytes
+
+
+class Service:
+    """Safe for many threads. It follows the collection: what a writer publishes is seen by the next call."""
+
+    def __init__(self, folder: Path, progress: Progress = SILENT) -> None:
+        """Opening a collection of an earlier release upgrades it, which `progress` shows."""
+        self.collection = open_collection(folder, progress)
+        self.uploads = Uploads(self.collection)
+        view = View(self.collection)
+        self.media = Media(view, self.uploads)
+        self.table, self.snapshot, self.consistently = view.table, view.snapshot, view.consistently
+        self.status = Watcher(self.collection).status
+
+    def search(self, mode: Mode, question: Question, progress: Progress = SILENT) -> list[Hit]:
+        return self.search_all(mode, [question], progress)[0]
+
+    def search_all(self, mode: Mode, questions: Sequence[Question], progress: Progress = SILENT) -> list[list[Hit]]:
+        """Builds what the mode needs first, if that is not there."""
+        for question in questions:  # what is wrong is refused before any work
+            question.conditions.resolve(list(self.table().sources.values()))
+            for frame in (*question.feedback.relevant, *question.feedback.not_relevant):
+                if not FRAME_ID.fullmatch(frame):
+                    raise BadInput(f"{frame[:80]!r} is not the id of a frame, so it cannot be judged")
+
+        def job(snapshot: Snapshot) -> list[list[Hit]]:
+            if not mode.is_built(snapshot):
+                mode.build(snapshot, progress)
+            examples = [e if mode.masked else Example(e.original) for question in questions for e in question.examples]
+            queries = iter(mode.queries(snapshot, examples))
+            asked = [([next(queries) for _ in question.examples], question) for question in questions]
+            pages = each(lambda pair: Search(snapshot, mode, *pair).page(), asked)
+            return [[spell_out(snapshot.table, found) for found in page] for page in pages]
+
+        return self.consistently(job, [[] for _ in questions])
+
+    def explain(self, example: Example, frame: str) -> Explanation:
+        content = self.media.indexed_frame(frame)
+        return self.consistently(lambda snapshot: explain(snapshot, example, frame, content), Explanation([], False))
+
+    def build(self, mode: Mode, progress: Progress) -> None:
+        """What the mode needs beyond the default index, if it is not there."""
+        self.consistently(lambda own: None if mode.is_built(own) else mode.build(own, progress), None)
+
+    def warm(self) -> None:
+        """Load the network, the kernels and the index, by searching once."""
+        noise = np.random.default_rng(0).integers(0, 256, (256, 256, 3), np.uint8)
+        self.search(parse_mode(DEFAULT_MODE), Question([Example(from_bytes(jpeg(noise)))]))
