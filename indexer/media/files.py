@@ -11,7 +11,7 @@ import numpy as np
 from indexer.errors import NotMedia, Unreadable
 from indexer.ids import content_id
 from indexer.media import photos, video
-from indexer.media.content import Content
+from indexer.media.content import READER, Content
 from indexer.media.shots import Keyframe, keyframes
 
 WORKING_SIZE = 768  # pixels on the longer side, at most, from which features are extracted
@@ -39,7 +39,7 @@ def identify(path: Path) -> Iterator[Identity]:
 
 def decode(path: Path, identity: Identity, fps: float, threads: int) -> Iterator[Keyframe | Content]:
     """The file's keyframes, and last the record of them all."""
-    content = Content(identity.content, 0, 0, identity.taken.isoformat() if identity.taken else None)
+    content = Content(identity.content, 0, 0, identity.taken.isoformat() if identity.taken else None, reader=READER)
     if not identity.is_video:
         picture = photos.read_photo(path, WORKING_SIZE)
         yield Keyframe(0.0, True, picture)
