@@ -15,12 +15,13 @@ from benchmarks.scale.recall import scored, searched
 from indexer.features.sift import Keypoints
 from indexer.parallel import each
 from search_api.evaluation.topics import read_topics
-from search_api.retrieval import matching, quantising
+from search_api.retrieval import quantising
 from search_api.retrieval.examples import crop
-from search_api.retrieval.local import LocalQuery
 from search_api.retrieval.modes import hybrid
+from search_api.retrieval.modes.bow import KeypointQuery
+from search_api.retrieval.modes.cnn import NetworkQuery
 from search_api.retrieval.modes.hybrid import Hybrid, HybridQuery
-from search_api.retrieval.network import NetworkQuery
+from search_api.retrieval.scoring import matching
 from search_api.service.core import Service
 
 Seen = tuple[Keypoints, Keypoints, NetworkQuery]  # the object, the object at half the size, and its vectors
@@ -58,7 +59,7 @@ def main() -> None:
             with SETTINGS.get(step, nullcontext()):
                 for topic, sizes, network in zip(topics, keypoints, networks, strict=True):
                     *sizes, network = CHANGES.get(step, lambda *same: same)(*sizes, network)
-                    query = HybridQuery(*(LocalQuery.of(snapshot, size) for size in sizes), network)
+                    query = HybridQuery(*(KeypointQuery.of(snapshot, size) for size in sizes), network)
                     found.append(searched(snapshot, topic, query))
             own.append(scored(given, name, snapshot, topics, found))
     print_markdown(["left out", *given.sets], [[step, *own] for step, own in scores.items()])

@@ -16,6 +16,7 @@ from indexer.features.sift import detect
 from scripts import elasticsearch_server
 from search_api.http.access import Access
 from search_api.http.app import create_app
+from search_api.retrieval import settings as ranking
 from search_api.service.core import Service
 from tests.helpers import film, pan, photo, save
 
@@ -35,6 +36,12 @@ def no_logged_error(caplog):
     yield
     errors = [record.getMessage() for record in caplog.get_records("call") if record.levelno >= logging.ERROR]
     assert not errors
+
+
+@pytest.fixture
+def tune(monkeypatch):
+    """Changes settings of the ranking for the collections that are opened afterwards."""
+    return lambda **changes: monkeypatch.setattr(ranking, "DEFAULTS", ranking.DEFAULTS.but(**changes))
 
 
 @pytest.fixture(scope="session")

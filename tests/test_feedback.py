@@ -1,8 +1,8 @@
 import io
+from functools import partial
 
 import pytest
 
-from search_api.retrieval import search as ranking
 from search_api.retrieval.feedback.methods import METHODS
 from search_api.retrieval.modes.hybrid import HybridQuery
 from tests.helpers import encoded, photo, turned_crop
@@ -15,13 +15,14 @@ def served(make_client, collection):
     return make_client(collection)
 
 
+def asking(client, pixels, **options):
+    image = client.post("/api/images", data={"image": (io.BytesIO(encoded(pixels)), "q")}).json["id"]
+    return client.post("/api/search", json={"examples": [{"image": image}]} | options).json
+
+
 @pytest.fixture(scope="module")
 def ask(served):
-    def ask(pixels, **options):
-        image = served.post("/api/images", data={"image": (io.BytesIO(encoded(pixels)), "q")}).json["id"]
-        return served.post("/api/search", json={"examples": [{"image": image}]} | options).json
-
-    return ask
+    return partial(asking, served)
 
 
 @pytest.fixture(scope="module")
@@ -45,8 +46,9 @@ def test_relevant_hits_are_pinned_rejected_ones_gone_and_the_like_rise(ask, fram
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_feedback_brings_in_what_the_shortlist_missed(ask, frames, method, monkeypatch):
-    monkeypatch.setattr(ranking, "DEPTHS", (4,))
+def test_feedback_brings_in_what_the_shortlist_missed(make_client, collection, frames, method, monkeypatch, tune):
+    tune(depths=(4,))
+    ask = partial(asking, make_client(collection))
     monkeypatch.setattr(HybridQuery, "candidates", lambda query, _, where: query.network.candidates(1, where))
     assert [hit["path"] for hit in ask(photo("page"))["hits"]] == ["three.mp4"]
     hits = ask(photo("page"), relevant=[frames[LEFT, None]], not_relevant=[frames["three.mp4", 2]], feedback=method)[

@@ -15,16 +15,20 @@ from indexer.engines.base import Blobs
 from indexer.features.parts import Parts
 from indexer.features.sift import Keypoints, detect, root_sift
 from indexer.features.vectors import unit
-from search_api.retrieval import matching, parts, quantising
-from search_api.retrieval.local import LocalQuery
-from search_api.retrieval.matching import geometry, pairs
+from search_api.retrieval import quantising
+from search_api.retrieval.scoring import matching, parts
+from search_api.retrieval.scoring.keypoints import BestForm, KeypointScorer
+from search_api.retrieval.settings import DEFAULTS
 from tests.helpers import photo, turned_crop
 
 seeds = st.integers(0, 2**32 - 1)
+tuned, geometry = DEFAULTS.keypoints, DEFAULTS.geometry
 
 
-def match(lexicon, keypoints, blobs, effort=matching.FULL):
-    return matching.match(quantising.quantise(lexicon, keypoints).probes, [Blobs.of(blobs)], len(blobs), effort)[0]
+def match(lexicon, keypoints, blobs, effort=tuned.full):
+    return matching.match(
+        quantising.quantise(lexicon, keypoints, DEFAULTS).probes, [Blobs.of(blobs)], len(blobs), effort, geometry
+    )[0]
 
 
 def plain_match(lexicon, keypoints, blob, effort):
@@ -32,13 +36,13 @@ def plain_match(lexicon, keypoints, blob, effort):
     records = np.frombuffer(blob, payload.RECORD)
     size, records = records[0]["signature"].astype(float), records[1:]
     roots, diagonal = root_sift(keypoints.descriptors), np.hypot(keypoints.width, keypoints.height)
-    tried = lexicon.vocabulary.nearest(roots, quantising.PROBES)
+    tried = lexicon.vocabulary.nearest(roots, tuned.probes)
     prototypes, signatures = tried.ravel(), lexicon.vocabulary.signatures(roots, tried).reshape(-1, 2)
     frame, probe = np.nonzero(payload.unpack(records)[0][:, None] == prototypes)
     hamming = np.bitwise_count(records["signature"][frame] ^ signatures[probe]).sum(axis=1)
     frame, probe, hamming = (values[hamming <= effort.hamming] for values in (frame, probe, hamming))
     query, records = probe // tried.shape[1], records[frame]
-    weight = np.exp(-((hamming / pairs.HAMMING_WIDTH) ** 2)) * lexicon.rarity[prototypes[probe]]
+    weight = np.exp(-((hamming / tuned.hamming_width) ** 2)) * lexicon.rarity[prototypes[probe]]
     weight = weight**2 / np.sqrt(np.bincount(query, weight)[query] * np.bincount(frame, weight)[frame])
     polar = (
         (records["packed"] >> payload.TOKEN_BITS)
@@ -52,11 +56,11 @@ def plain_match(lexicon, keypoints, blob, effort):
     similarity = 2**zoom * np.exp(1j * turn)
 
     def alike(k):
-        return (abs(zoom - zoom[k]) <= geometry.MAX_ZOOM) & (np.cos(turn - turn[k]) >= geometry.MIN_COSINE)
+        return (abs(zoom - zoom[k]) <= geometry.max_zoom) & (np.cos(turn - turn[k]) >= geometry.min_cosine)
 
     def agreeing(k):
         moved = similarity[k] * (source - source[k])
-        allowed = np.hypot(geometry.REACH * abs(moved), geometry.SLACK * diagonal * abs(similarity[k]))
+        allowed = np.hypot(geometry.reach * abs(moved), geometry.slack * diagonal * abs(similarity[k]))
         return alike(k) & (abs(target - target[k] - moved) <= allowed)
 
     def one_to_one(chosen):
@@ -65,15 +69,15 @@ def plain_match(lexicon, keypoints, blob, effort):
         )
 
     winner = max(np.argsort(-weight)[: effort.proposals], key=lambda k: round(one_to_one(agreeing(k)), 4))
-    chosen, prior, s = agreeing(winner), geometry.MIN_SPREAD * diagonal, similarity[winner]
+    chosen, prior, s = agreeing(winner), geometry.min_spread * diagonal, similarity[winner]
     best = one_to_one(chosen)
     points, goals = (
         np.column_stack([source.real, source.imag, np.ones(len(source))]),
         np.column_stack([target.real, target.imag]),
     )
-    if chosen.sum() < geometry.MIN_TO_REFIT or not effort.refits:
+    if chosen.sum() < geometry.min_to_refit or not effort.refits:
         return weight.sum(), best, 0, 0, 0, np.zeros((2, 3))
-    for tolerance in geometry.REFITS:
+    for tolerance in geometry.tolerances:
         roots = np.sqrt(weight[chosen] / weight[chosen].sum())[:, None]
         known = np.vstack([roots * goals[chosen], prior * np.array([[s.real, s.imag], [-s.imag, s.real]])])
         affine = np.linalg.lstsq(np.vstack([roots * points[chosen], prior * np.eye(2, 3)]), known)[0].T
@@ -92,7 +96,7 @@ def plain_match(lexicon, keypoints, blob, effort):
 @pytest.mark.parametrize(
     "query", [turned_crop(photo("astronaut"), (100, 20, 240, 240)), photo("motorcycle_left")[50:, 90:]]
 )
-@pytest.mark.parametrize("effort", [matching.FULL, matching.SCREENING])
+@pytest.mark.parametrize("effort", [tuned.full, tuned.screening])
 def test_matching(lexicon, frames, query, effort):
     keypoints, blobs = detect(np.ascontiguousarray(query)), [lexicon.fields(frame)[PAYLOAD] for frame in frames]
     results = match(lexicon, keypoints, blobs, effort)
@@ -125,8 +129,8 @@ def test_verified_weighs_cover_and_chance(weight, inliers, cover, others, verifi
     result = np.zeros((1, matching.COLUMNS))
     columns = [matching.INLIER_WEIGHT, matching.INLIERS, matching.COVERED, matching.ALL_WEIGHT]
     result[0, columns] = weight, inliers, cover * 200 * 100, weight + others
-    query = LocalQuery(None, None, None, SimpleNamespace(width=200, height=100))
-    assert [own.item() for own in query.verdicts(result, np.zeros(1))] == [True, verified]
+    scorer = KeypointScorer(SimpleNamespace(width=200, height=100), 1000, DEFAULTS)
+    assert [own.item() for own in scorer.verdicts(BestForm(result, np.zeros(1), np.zeros(1)))] == [True, verified]
 
 
 WHITENING = evened(Whitening(np.zeros(384, "f4"), np.eye(384, dtype="f4")))
@@ -137,15 +141,17 @@ def test_parts_find_their_like(seed, rows, columns, count):
     random = np.random.default_rng(seed)
     patches = random.standard_normal((rows, columns, 384), np.float32)
     theirs = Parts.of(patches, count)
-    query = parts.PartQuery.of([patches[:3, :2] + random.standard_normal(384, np.float32) / 2], None, WHITENING)
+    query = parts.PartQuery.of(
+        [patches[:3, :2] + random.standard_normal(384, np.float32) / 2], None, WHITENING, DEFAULTS.parts
+    )
     (_, score), (_, view), (_, box) = query.compare([Blobs.of([packed_parts.pack(theirs, WHITENING)], [1])], 2)
 
     kept = unit(2 * np.floor(WHITENING(theirs.vectors) / packed_parts.WIDTH + 8).clip(0, 15) - 15)
     cosines = (query.vectors / BYTE_SCALE @ kept.T).clip(0)
-    weights = query.shares * cosines.max(axis=1) ** parts.POWER
+    weights = query.shares * cosines.max(axis=1) ** DEFAULTS.parts.power
     assert score == pytest.approx(weights.sum(), rel=1e-3)
     np.testing.assert_allclose(view, unit(weights @ kept[cosines.argmax(axis=1)]), atol=1e-3)
-    heat = (cosines.max(axis=0) - parts.EDGE * cosines.max())[theirs.labels]
+    heat = (cosines.max(axis=0) - DEFAULTS.parts.edge * cosines.max())[theirs.labels]
     left, top, width, height = (box * ((columns, rows) * 2)).round().astype(int)
     sums = [
         heat[slice(*down), slice(*across)].sum()
@@ -161,4 +167,6 @@ def test_damaged_parts_are_harmless(seed):
     patches = random.standard_normal((4, 4, 384), np.float32)
     whole = packed_parts.pack(Parts.of(patches), WHITENING)
     blobs = [random.bytes(len(whole)), whole[:6] + random.bytes(len(whole) - 6), whole[:100]]
-    assert parts.PartQuery.of([patches], None, WHITENING).compare([Blobs.of(blobs)], 3).scores.max() < 0.1
+    assert (
+        parts.PartQuery.of([patches], None, WHITENING, DEFAULTS.parts).compare([Blobs.of(blobs)], 3).scores.max() < 0.1
+    )

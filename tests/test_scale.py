@@ -15,9 +15,7 @@ from indexer.store.collection import Collection
 from indexer.store.filters import EVERYTHING
 from indexer.store.records import File
 from indexer.store.table import FrameTable
-from search_api.retrieval import local
-from search_api.retrieval import search as ranking
-from search_api.retrieval.local import LocalQuery
+from search_api.retrieval.modes.bow import KeypointQuery
 from search_api.service.core import Service
 from tests.helpers import photo, save
 
@@ -66,10 +64,8 @@ def test_a_new_file_leaves_the_segments_as_they_are(resight, copy_collection, tm
 
 
 @pytest.mark.parametrize(("mode", "rescored", "verified"), [("bow", 1, 2), ("bow:rescored=1", 100, 1)])
-def test_what_looks_promising_is_rescored_unless_capped(
-    search, collection, media, monkeypatch, mode, rescored, verified
-):
-    monkeypatch.setattr(local, "RESCORED", rescored)
+def test_what_looks_promising_is_rescored_unless_capped(search, collection, media, tune, mode, rescored, verified):
+    tune(rescored=rescored)
     hits = search(media / "photos/motorcycle_left.png", "-c", collection, "--mode", mode)
     assert [hit["path"] for hit in hits[:2]] == ["motorcycle_left.png", "things/motor bike.jpg"]
     assert sum(hit["verified"] for hit in hits) == verified
@@ -78,17 +74,20 @@ def test_what_looks_promising_is_rescored_unless_capped(
 def test_a_verified_frame_brings_in_what_the_tokens_missed(collection, monkeypatch):
     snapshot = Service(collection).snapshot()
     keys = {file.path: file.key for file, _ in snapshot.table.entries()}
-    query, strangers = LocalQuery.of(snapshot, detect(photo("motorcycle_left"))), ["brick.png", "ihc.png", "three.mp4"]
+    query, strangers = (
+        KeypointQuery.of(snapshot, detect(photo("motorcycle_left"))),
+        ["brick.png", "ihc.png", "three.mp4"],
+    )
     for first, is_found in (("motorcycle_left.png", True), ("things/coins.png", False)):
         found = np.array([keys[name] for name in (first, *strangers)])
-        monkeypatch.setattr(LocalQuery, "by_tokens", lambda *_, found=found: found)
+        monkeypatch.setattr(KeypointQuery, "by_tokens", lambda *_, found=found: found)
         candidates = query.candidates(4, EVERYTHING).tolist()
         assert len(set(candidates)) == 4 and (keys["things/motor bike.jpg"] in candidates) == is_found
 
 
-def test_many_examples_share_the_shortlist_and_still_fill_a_page(search, embedded_collection, media, monkeypatch):
-    depths, real = [], LocalQuery.candidates
-    monkeypatch.setattr(ranking, "DEPTHS", (4, 12))
-    monkeypatch.setattr(LocalQuery, "candidates", lambda *asked: depths.append(asked[1]) or real(*asked))
+def test_many_examples_share_the_shortlist_and_still_fill_a_page(search, embedded_collection, media, monkeypatch, tune):
+    depths, real = [], KeypointQuery.candidates
+    tune(depths=(4, 12))
+    monkeypatch.setattr(KeypointQuery, "candidates", lambda *asked: depths.append(asked[1]) or real(*asked))
     hits = search(*[media / "photos/things/coffee.png"] * 8, "-c", embedded_collection, "--mode", "bow", "--top", 9)
     assert depths == [1] * 8 + [3] * 8 + [12] * 8 and len(hits) == 9 and hits[0]["path"] == "things/coffee.png"

@@ -114,17 +114,17 @@ def test_filters_apply_before_ranking(search, collection, media, options, paths)
     assert sorted(hit["path"] for hit in hits) == paths
 
 
-def test_pages_fit_together_even_when_the_shortlist_must_deepen(search, collection, media, monkeypatch):
-    monkeypatch.setattr(ranking, "DEPTHS", (2, 6, 100))
+def test_pages_fit_together_even_when_the_shortlist_must_deepen(search, collection, media, tune):
+    tune(depths=(2, 6, 100))
     asked = (media / "photos/things/coffee.png", "-c", collection, "--mode", "bow")
     whole = search(*asked)
     assert [hit for offset in (0, 2, 4, 6) for hit in search(*asked, "--top", 2, "--offset", offset)] == whole[:8]
     assert len({hit["document"] for hit in whole}) == len(whole) > 8
 
 
-def test_a_shortlist_that_holds_all_there_is_is_scored_once(search, embedded_collection, media, monkeypatch):
+def test_a_shortlist_that_holds_all_there_is_is_scored_once(search, embedded_collection, media, monkeypatch, tune):
     pools, real = [], ranking.Pool
-    monkeypatch.setattr(ranking, "DEPTHS", (4, 12))
+    tune(depths=(4, 12))
     monkeypatch.setattr(ranking, "Pool", lambda *arguments: pools.append(arguments) or real(*arguments))
     hits = search(
         media / "photos/things/coffee.png", "-c", embedded_collection, "--mode", "bow", "--path-prefix", "things"

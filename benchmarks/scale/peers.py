@@ -27,7 +27,7 @@ from indexer.store.frames import load_keypoints
 from search_api.evaluation.runs import RUN_DEPTH
 from search_api.evaluation.topics import read_topics
 from search_api.retrieval.examples import crop
-from search_api.retrieval.local import LocalQuery
+from search_api.retrieval.modes.bow import KeypointQuery
 from search_api.retrieval.modes.sift import Sift
 from search_api.retrieval.snapshot import Snapshot
 from search_api.service.core import Service
@@ -90,7 +90,7 @@ def race(given: argparse.Namespace, name: str, snapshot: Snapshot, asmk: Asmk) -
         each(lambda part: forest.nearest(root_sift(own.descriptors[part]), FLANN.checks), slices(len(own), 16))
 
     def bow(own: Keypoints) -> Rows:
-        return searched(snapshot, topics[0], LocalQuery.of(snapshot, own))
+        return searched(snapshot, topics[0], KeypointQuery.of(snapshot, own))
 
     found = [*map(bow, keypoints)], [*map(asmk.search, keypoints)], [searched(snapshot, topics[0], v) for v in votes]
     scores = " / ".join(f"{scored(given, name, snapshot, topics, rows):.1f}" for rows in found)

@@ -19,12 +19,13 @@ from search_api.evaluation.runs import RUN_DEPTH, Run, falling, token
 from search_api.evaluation.topics import Topic, read_topics
 from search_api.retrieval import search as ranking
 from search_api.retrieval.examples import crop
-from search_api.retrieval.hits import find
-from search_api.retrieval.local import LocalQuery
+from search_api.retrieval.hits.grouping import find
 from search_api.retrieval.mode import Query
 from search_api.retrieval.modes import parse_mode
+from search_api.retrieval.modes.bow import KeypointQuery
 from search_api.retrieval.question import Question
-from search_api.retrieval.snapshot import Pool, Snapshot
+from search_api.retrieval.scoring.pool import Pool
+from search_api.retrieval.snapshot import Snapshot
 from search_api.service.core import Service
 
 Rows = list[tuple[int, float]]  # of the frame table, best first, with their scores
@@ -67,14 +68,14 @@ def measure(given: argparse.Namespace, name: str, snapshot: Snapshot, in_depth: 
     results = {"`hybrid`": score(hybrid), "`bow`": score(local), "`cnn`": score([own.network for own in hybrid])}
     if in_depth:
         keypoints = each(lambda topic: crop(topic.examples()[0]).keypoints(), topics)
-        capped, full = ([LocalQuery.of(snapshot, k, rescored=n) for k in keypoints] for n in (frames // 20, frames))
+        capped, full = ([KeypointQuery.of(snapshot, k, rescored=n) for k in keypoints] for n in (frames // 20, frames))
         results["`bow`, 5 % rescored"] = score(capped)
         results["`bow`, every frame rescored"] = scored(
             given, name, snapshot, topics, each(lambda query: exhaustive(snapshot, query), full)
         )
         results["`hybrid`, shortlist of 5 %"] = score(hybrid, frames // 20)
         results["`bow`, shortlist of 5 %"] = score(local, frames // 20)
-        with patch.object(LocalQuery, "candidates", LocalQuery.by_tokens):
+        with patch.object(KeypointQuery, "candidates", KeypointQuery.by_tokens):
             results["the same, without candidates from verified hits"] = score(local, frames // 20)
     return results
 

@@ -14,14 +14,18 @@ BLUR = 0.05  # the Gaussian's deviation, as a share of the view's side
 GREY = (124, 116, 104)  # what the networks see as zero
 
 
+def extent(mask: np.ndarray) -> np.ndarray:
+    """(2, 2): where the object of a bool mask starts and ends, in rows and then in columns."""
+    return np.array([np.flatnonzero(mask.any(axis=1 - axis))[[0, -1]] + (0, 1) for axis in (0, 1)])
+
+
 def view(pixels: np.ndarray, mask: np.ndarray, masking: Masking, padding: float) -> np.ndarray:
     """(VIEW, VIEW, 3). The bool `mask` covers the whole image, at any resolution.
 
     `box` stretches the object's box. The others take the square around it, grown on each side by `padding` of its
     side; `zeros` and `blur` then blank or blur what is not the object.
     """
-    spans = [np.flatnonzero(mask.any(axis=1 - axis))[[0, -1]] + (0, 1) for axis in (0, 1)]
-    edges = np.array(spans) * (np.array(pixels.shape[:2]) / mask.shape)[:, None]  # rows, then columns
+    edges = extent(mask) * (np.array(pixels.shape[:2]) / mask.shape)[:, None]  # rows, then columns
     if masking != "box":
         edges = edges.mean(axis=1, keepdims=True) + np.diff(edges).max() * (0.5 + padding) * np.array([-1, 1])
     seen = _cut(pixels, edges, GREY)

@@ -6,19 +6,19 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from indexer.engines.base import MAX_RESULTS
 from indexer.parallel import each
 from indexer.store.filters import Filter
 from indexer.store.table import FrameTable
-from search_api.retrieval.feedback.judged import TrainingSet
 from search_api.retrieval.feedback.methods import METHODS, Method
-from search_api.retrieval.hits import Found, by_video, find
-from search_api.retrieval.mode import Evidence, Mode, Query, pooled
+from search_api.retrieval.feedback.training import TrainingSet
+from search_api.retrieval.fusion.examples import pooled
+from search_api.retrieval.hits import Found
+from search_api.retrieval.hits.grouping import by_video, find
+from search_api.retrieval.mode import Mode, Query
 from search_api.retrieval.question import Question
-from search_api.retrieval.snapshot import Pool, Snapshot
-
-DEPTHS = (1000, 3000, MAX_RESULTS)  # of the shortlist; the later ones only when it gives too few hits
-SHORTLISTS = 2  # that all examples share, since each scores what any has found
+from search_api.retrieval.scoring.evidence import Evidence
+from search_api.retrieval.scoring.pool import Pool
+from search_api.retrieval.snapshot import Snapshot
 
 
 class Search:
@@ -62,8 +62,9 @@ class Search:
 
     def _depths(self) -> list[int]:
         """For each example. The last is not shared, since alike examples find the same frames."""
-        shared = min(1, SHORTLISTS / len(self.queries)) if len(self.table) > SHORTLISTS * DEPTHS[0] else 1
-        return sorted({*(math.ceil(shared * depth) for depth in DEPTHS), DEPTHS[-1]})
+        depths, shared_by = self.snapshot.settings.shortlist.depths, self.snapshot.settings.shortlist.shared_by
+        share = min(1, shared_by / len(self.queries)) if len(self.table) > shared_by * depths[0] else 1
+        return sorted({*(math.ceil(share * depth) for depth in depths), depths[-1]})
 
     def _score(self, pool: Pool) -> Evidence:
         return pooled(each(lambda query: query.score(pool), self.queries), self.mode.pooling)
@@ -77,7 +78,9 @@ class Search:
         """The hits among these rows, and whether any of them is not verified."""
         pool = Pool(self.snapshot, shortlist)
         evidence = self.learnt.rescore(pool, self._score(pool)) if self.learnt else self._score(pool)
-        found = find(self.table, shortlist, evidence, self.question.group, self.mode.frames == "sum")
+        found = find(
+            self.table, shortlist, evidence, self.question.group, self.mode.frames == "sum", self.snapshot.settings.hits
+        )
         judged = _Spans(self.table, ((row, _moment(self.table, row)) for row in self.judged))
         rest = [each for each in found if not judged.meets(each)] if len(self.judged) else found
         kept = [each for each in rest if each.verified] if self.question.verified_only else rest

@@ -50,8 +50,7 @@ class Service:
                     raise BadInput(f"{frame[:80]!r} is not the id of a frame, so it cannot be judged")
 
         def job(snapshot: Snapshot) -> list[list[Hit]]:
-            if not mode.is_built(snapshot):
-                mode.build(snapshot, progress)
+            _build(mode, snapshot, progress)
             examples = [e if mode.masked else Example(e.original) for question in questions for e in question.examples]
             queries = iter(mode.queries(snapshot, examples))
             asked = [([next(queries) for _ in question.examples], question) for question in questions]
@@ -61,14 +60,21 @@ class Service:
         return self.consistently(job, [[] for _ in questions])
 
     def explain(self, example: Example, frame: str) -> Explanation:
-        content = self.media.indexed_frame(frame)
-        return self.consistently(lambda snapshot: explain(snapshot, example, frame, content), Explanation([], False))
+        """The keypoints that match between an example and an indexed frame."""
+        size = self.media.indexed_frame(frame).size(self.media.frame(frame)[2])
+        return self.consistently(lambda snapshot: explain(snapshot, example, frame, size), Explanation([], False))
 
     def build(self, mode: Mode, progress: Progress) -> None:
         """What the mode needs beyond the default index, if it is not there."""
-        self.consistently(lambda own: None if mode.is_built(own) else mode.build(own, progress), None)
+        self.consistently(lambda snapshot: _build(mode, snapshot, progress), None)
 
     def warm(self) -> None:
         """Load the network, the kernels and the index, by searching once."""
         noise = np.random.default_rng(0).integers(0, 256, (256, 256, 3), np.uint8)
         self.search(parse_mode(DEFAULT_MODE), Question([Example(from_bytes(jpeg(noise)))]))
+
+
+def _build(mode: Mode, snapshot: Snapshot, progress: Progress) -> None:
+    for index in mode.side_indexes(snapshot):
+        if not index.is_built():
+            index.build(progress)

@@ -12,19 +12,13 @@ from indexer.features.vectors import unit
 from indexer.parallel import each
 from indexer.store.filters import Filter
 from indexer.store.frames import load_keypoints
-from search_api.retrieval.feedback.judged import TrainingSet
-from search_api.retrieval.local import LocalQuery, above_chance
-from search_api.retrieval.mode import Evidence
-from search_api.retrieval.network import nearest, similarities, stored_vectors
-from search_api.retrieval.snapshot import Pool
-
-# Confirmed boxes become queries. Those that the first search liked least show most that is new, and five keep a round
-# under twice the time of a search.
-LOCAL_QUERIES, LOCAL_KEYPOINTS = 5, 600
-# Chosen by simulated feedback, in which none is critical. The first search counts least: its best are already judged.
-FIRST_WEIGHT, REGION_WEIGHT, WHOLE_WEIGHT, LOCAL_WEIGHT = 1.0, 5.0, 1.5, 10.0
-KERNEL_SHARPNESS, KERNEL_RIDGE = 3.0, 0.3
-KERNEL_SPREAD, REGION_SPREAD = 0.15, 0.075  # the usual standard deviations of the two regressions over a collection
+from search_api.retrieval.feedback.training import TrainingSet
+from search_api.retrieval.fusion.scales import above_chance
+from search_api.retrieval.modes.bow import KeypointQuery
+from search_api.retrieval.scoring.evidence import Evidence
+from search_api.retrieval.scoring.pool import Pool
+from search_api.retrieval.scoring.vectors import similarities, stored_vectors
+from search_api.retrieval.shortlist.vectors import nearest
 
 
 class Method(Protocol):
@@ -47,14 +41,16 @@ class Auto:
     global vectors, and the local features of confirmed boxes."""
 
     def __init__(self, judged: TrainingSet) -> None:
-        self.judged, regions = judged, judged.regions
+        self.judged, self.tuned, regions = judged, judged.snapshot.settings.feedback, judged.regions
         self.direction = unit(
             np.linalg.solve(regions.T @ regions + np.eye(regions.shape[1]), regions.T @ judged.labels)
         )
         self.known = np.vstack([judged.whole, judged.background])
         labels = np.concatenate([judged.labels, np.zeros(len(judged.background))])
-        self.shares = np.linalg.solve(self._kernel(self.known) + KERNEL_RIDGE * np.eye(len(labels)), labels)
-        self.local = each(lambda confirmed: self._local_query(*confirmed), judged.confirmed[:LOCAL_QUERIES])
+        self.shares = np.linalg.solve(self._kernel(self.known) + self.tuned.kernel_ridge * np.eye(len(labels)), labels)
+        self.local = each(
+            lambda confirmed: self._local_query(*confirmed), judged.confirmed[: self.tuned.confirmed_queries]
+        )
 
     def candidates(self, depth: int, where: Filter) -> np.ndarray:
         found = [query.by_tokens(max(1, depth // 10), where) for query in self.local]
@@ -63,22 +59,26 @@ class Auto:
         return np.concatenate(found)
 
     def rescore(self, pool: Pool, first: Evidence) -> Evidence:
-        scores = FIRST_WEIGHT * pool.standard(first.scores, float(first.scores.std()) or 1)
-        scores += REGION_WEIGHT * pool.standard(
-            similarities(pool, REGION, self.direction[None])[0][:, 0], REGION_SPREAD
+        scores = self.tuned.first_weight * pool.standard(first.scores, float(first.scores.std()) or 1)
+        scores += self.tuned.region_weight * pool.standard(
+            similarities(pool, REGION, self.direction[None])[0][:, 0], self.tuned.region_spread
         )
-        scores += WHOLE_WEIGHT * pool.standard(self._kernel(_whole(pool)) @ self.shares, KERNEL_SPREAD)
+        scores += self.tuned.whole_weight * pool.standard(
+            self._kernel(_whole(pool)) @ self.shares, self.tuned.kernel_spread
+        )
         local = [above_chance(pool, query.score(pool).scores) for query in self.local]
-        return replace(first, scores=scores + LOCAL_WEIGHT * np.max(local, axis=0, initial=0))
+        return replace(first, scores=scores + self.tuned.confirmed_weight * np.max(local, axis=0, initial=0))
 
     def _kernel(self, vectors: np.ndarray) -> np.ndarray:
-        return np.exp(KERNEL_SHARPNESS * (vectors @ self.known.T - 1))
+        return np.exp(self.tuned.kernel_sharpness * (vectors @ self.known.T - 1))
 
-    def _local_query(self, row: int, box: np.ndarray) -> LocalQuery:
+    def _local_query(self, row: int, box: np.ndarray) -> KeypointQuery:
         snapshot = self.judged.snapshot
         stored = load_keypoints(snapshot.collection, snapshot.table.frame(row))
         inside = stored.within(*box * ((stored.width, stored.height) * 2))
-        return LocalQuery.of(snapshot, inside.select(np.argsort(-inside.geometry[:, 2])[:LOCAL_KEYPOINTS]))
+        return KeypointQuery.of(
+            snapshot, inside.select(np.argsort(-inside.geometry[:, 2])[: self.tuned.confirmed_keypoints])
+        )
 
 
 class Expansion:

@@ -1,17 +1,61 @@
-"""`bow`: fine tokens in the engine, then signatures and geometry on the payloads."""
+"""`bow`: a bag of visual words in the engine, then Hamming embedding and spatial verification on the payloads."""
 
+import math
+from dataclasses import dataclass
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
+from indexer.features.sift import Keypoints
+from indexer.store.filters import Filter
 from search_api.retrieval.examples import Example, crop
-from search_api.retrieval.local import LocalQuery
 from search_api.retrieval.mode import Mode, Query
 from search_api.retrieval.modes.cnn import Cnn
+from search_api.retrieval.quantising import quantise
+from search_api.retrieval.scoring.evidence import Evidence
+from search_api.retrieval.scoring.keypoints import KeypointScorer
+from search_api.retrieval.scoring.pool import Pool
+from search_api.retrieval.shortlist import tokens
 from search_api.retrieval.snapshot import Snapshot
 
 
+@dataclass(frozen=True)
+class KeypointQuery(Query):
+    """An example as its keypoints."""
+
+    snapshot: Snapshot
+    tokens: np.ndarray
+    weights: np.ndarray  # of the tokens
+    scorer: KeypointScorer
+
+    @classmethod
+    def of(
+        cls, snapshot: Snapshot, keypoints: Keypoints, with_tokens: bool = True, rescored: int | None = None
+    ) -> "KeypointQuery":
+        """Without tokens it can only score. `rescored` fixes the number of frames that are matched in full."""
+        lexicon, settings = snapshot.generation.lexicon, snapshot.settings
+        if rescored:
+            settings = settings.but(rescored=rescored, promising=math.inf)
+        ids, weights, probes = quantise(lexicon, keypoints, settings, with_tokens)
+        return cls(snapshot, ids, weights, KeypointScorer(probes, lexicon.usual_keypoints, settings))
+
+    def by_tokens(self, depth: int, where: Filter) -> np.ndarray:
+        """The shortlist before query expansion."""
+        return tokens.by_tokens(self.snapshot, self.tokens, self.weights, depth, where)
+
+    def candidates(self, depth: int, where: Filter) -> np.ndarray:
+        """The frames that share tokens with the example, or with its best matches."""
+        return tokens.expanded(self.snapshot, self.by_tokens(depth, where), self.scorer, depth, where)
+
+    def score(self, pool: Pool) -> Evidence:
+        """By the weight of the keypoints that match."""
+        return self.scorer.score(pool)
+
+
 class Bow(Mode):
+    """Keypoints alone."""
+
     rescored: Annotated[int, Field(ge=1)] | None = None  # frames; by default 100, and all that look promising
 
     def query(self, snapshot: Snapshot, example: Example, threads: int) -> Query:
@@ -19,4 +63,4 @@ class Bow(Mode):
         keypoints = crop(example).keypoints()
         if not len(keypoints):
             return Cnn().query(snapshot, example, threads)
-        return LocalQuery.of(snapshot, keypoints, rescored=self.rescored)
+        return KeypointQuery.of(snapshot, keypoints, rescored=self.rescored)

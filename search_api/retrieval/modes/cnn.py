@@ -1,19 +1,79 @@
-"""`cnn`: global and region vectors, by kNN. Its settings select the thesis's variants."""
+"""`cnn`: a network's vectors and parts. Its settings select the thesis's variants."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import Field
 
+from indexer.encoding.generation import PARTS, REGION, WHOLE
 from indexer.features.masking import Masking
-from indexer.progress import Progress
-from search_api.retrieval.examples import Example, crop
-from search_api.retrieval.mode import Mode, Query
+from indexer.features.networks import NETWORKS, PATCH_NETWORK
+from indexer.features.networks.network import Embedding
+from indexer.features.vectors import unit
+from indexer.parallel import each
+from indexer.pipeline.side_indexes.base import SideIndex
+from indexer.pipeline.side_indexes.thesis import GlobalVectors, LocalVectors
+from indexer.store.filters import Filter
+from search_api.retrieval.examples import Crop, Example, crop
+from search_api.retrieval.fusion import expansion
+from search_api.retrieval.mode import ExampleVectors, Mode, Query
 from search_api.retrieval.modes.thesis import Joining, Variant
-from search_api.retrieval.network import SCALES, NetworkQuery, embed
+from search_api.retrieval.scoring.evidence import Evidence
+from search_api.retrieval.scoring.parts import PartQuery
+from search_api.retrieval.scoring.pool import Pool
+from search_api.retrieval.scoring.vectors import similarities
+from search_api.retrieval.shortlist.vectors import nearest
 from search_api.retrieval.snapshot import Snapshot
 
 
+def embed(pixels: np.ndarray, scales: Sequence[int], threads: int) -> list[Embedding]:
+    """The object at each scale, given in patches."""
+    adapter = PATCH_NETWORK.adapter
+    return adapter.run([adapter.fit(pixels, patches) for patches in scales], threads)
+
+
+@dataclass(frozen=True)
+class NetworkQuery(Query):
+    """An example as the patch network sees it."""
+
+    snapshot: Snapshot
+    whole: np.ndarray  # (d,) unit: the class token at the larger scale
+    region: np.ndarray  # (e,) unit and whitened: the mean patch of both scales
+    parts: PartQuery
+    exact: bool = False
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, cut: Crop, seen: Sequence[Embedding], exact: bool = False) -> "NetworkQuery":
+        """`seen` is `cut` at each scale."""
+        generation, patches = snapshot.generation, [own.patches for own in seen]
+        regions = generation.whitening(np.stack([own.mean(axis=(0, 1)) for own in patches]))
+        parts = PartQuery.of(patches, cut.inside, generation.part_whitening, snapshot.settings.parts)
+        return cls(snapshot, unit(seen[0].whole), unit(regions.mean(axis=0)), parts, exact)
+
+    def vectors(self) -> ExampleVectors:
+        """Its global vector and its region."""
+        return ExampleVectors(self.whole, self.region)
+
+    def candidates(self, depth: int, where: Filter) -> np.ndarray:
+        """The nearest frames by the global vector, and as many by their regions."""
+        snapshot, asked = self.snapshot, ((WHOLE, self.whole), (REGION, self.region))
+        return np.union1d(*each(lambda pair: nearest(snapshot, snapshot.index, *pair, depth, where, self.exact), asked))
+
+    def score(self, pool: Pool, prior: np.ndarray | float = 0.0, view_weight: float = 1.0) -> Evidence:
+        """The standard scores of the global cosine, the parts' likeness and the expansion, added to `prior`."""
+        tuned = self.snapshot.settings.fusion
+        whole = similarities(pool, WHOLE, self.whole[None])[0][:, 0]
+        likeness, views, boxes = self.parts.compare(pool.fetch(PARTS), len(pool))
+        scores = prior + pool.standard(whole, tuned.whole_spread) + pool.standard(likeness, tuned.part_spread)
+        scores += view_weight * expansion.by_views(pool, scores, views)
+        return Evidence(scores, np.zeros(len(pool), bool), boxes)
+
+
 class Cnn(Mode):
+    """A network alone."""
+
     network: Literal["dinov2", "resnet50"] = "dinov2"
     vectors: Joining | None = None  # by default DINOv2's global and grid vectors, or another network's global ones
     masking: Masking = "square"
@@ -22,21 +82,22 @@ class Cnn(Mode):
     shortlist: Annotated[int, Field(ge=1, le=1000)] = 100  # frames that `rerank` reorders
     knn: Literal["approximate", "exact"] = "approximate"
 
-    def is_built(self, snapshot: Snapshot) -> bool:
+    def side_indexes(self, snapshot: Snapshot) -> Sequence[SideIndex]:
+        """Those of the thesis's variant, if one is chosen."""
         variant = self._variant(snapshot)
-        return not variant or not variant.unbuilt()
-
-    def build(self, snapshot: Snapshot, progress: Progress) -> None:
-        for part in variant.unbuilt() if (variant := self._variant(snapshot)) else ():
-            part.build(progress)
+        return variant.indexes() if variant else ()
 
     def query(self, snapshot: Snapshot, example: Example, threads: int) -> Query:
+        """By parts, or as the variant prescribes."""
+        exact = self.knn == "exact"
         if variant := self._variant(snapshot):
-            return variant.query(example, self.scene, self.shortlist, self.knn == "exact", threads)
+            return variant.query(example, self.scene, self.shortlist, exact, threads)
         cut = crop(example)
-        return NetworkQuery.of(snapshot, cut, embed(cut.pixels, SCALES, threads), self.knn == "exact")
+        return NetworkQuery.of(snapshot, cut, embed(cut.pixels, snapshot.settings.parts.scales, threads), exact)
 
     def _variant(self, snapshot: Snapshot) -> Variant | None:
-        if not self.vectors and self.network == "dinov2":
+        network = NETWORKS[self.network]
+        if not self.vectors and network == PATCH_NETWORK:
             return None
-        return Variant(snapshot, self.vectors or "global", self.network, self.masking, self.padding)
+        whole, local = GlobalVectors(snapshot, network), LocalVectors(snapshot, network, self.masking, self.padding)
+        return Variant(snapshot, self.vectors or "global", whole, local)

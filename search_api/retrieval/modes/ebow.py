@@ -1,34 +1,34 @@
 """`ebow`: TNO's extended bag of words, under Lucene's classic scoring with the polar boost."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from indexer.encoding import ebow
-from indexer.encoding.ebow import DIVISORS, FIELDS, WORDS, Frequencies
+from indexer.encoding.ebow import DIVISORS, FIELDS, WORDS
 from indexer.engines.base import Blobs, Index, in_shares
 from indexer.features.sift import Keypoints
 from indexer.kernels import kernel
 from indexer.parallel import each
-from indexer.pipeline.publish import SAMPLE
-from indexer.progress import Progress
-from indexer.store.files import read_arrays, write_arrays
+from indexer.pipeline.side_indexes.base import SideIndex
+from indexer.pipeline.side_indexes.ebow import EbowIndex
 from indexer.store.filters import Filter
-from indexer.store.frames import load_keypoints
 from search_api.retrieval.examples import Example, crop
-from search_api.retrieval.extras import ExtraIndex
-from search_api.retrieval.mode import Evidence, Mode, Query
-from search_api.retrieval.snapshot import Pool, Snapshot
+from search_api.retrieval.mode import Mode, Query
+from search_api.retrieval.scoring.evidence import Evidence
+from search_api.retrieval.scoring.pool import Pool
+from search_api.retrieval.snapshot import Snapshot
 
 Boost = Annotated[float, Field(ge=0, le=1e6)]
-FREQUENCIES = "ebow.npz"
 
 
 @dataclass(frozen=True)
 class EbowQuery(Query):
+    """An example as extended words."""
+
     index: Index
     records: np.ndarray
     weights: np.ndarray  # (keypoints, fields) float32: idf² times the field's boost
@@ -42,11 +42,11 @@ class EbowQuery(Query):
             weights = np.bincount(places, self.weights[:, field]).astype(np.float32)
             return self.index.top_by_tokens(FIELDS[field], tokens, weights, depth, where).keys
 
-        return np.unique(
-            np.concatenate([np.zeros(0, np.int64), *each(ask, np.flatnonzero(self.weights.any(axis=0)).tolist())])
-        )
+        used = np.flatnonzero(self.weights.any(axis=0)).tolist()
+        return np.unique(np.concatenate([np.zeros(0, np.int64), *each(ask, used)]))
 
     def score(self, pool: Pool) -> Evidence:
+        """By the paper's formula, on the frames' payloads."""
         scores = np.zeros(len(pool))
 
         def run(blobs: Blobs) -> None:
@@ -91,6 +91,8 @@ def classic_scores(
 
 
 class Ebow(Mode):
+    """The paper's fields, each with its boost."""
+
     best: Boost = 1  # of the field with the best prototype; 0 leaves a field out
     triple: Boost = 10  # with the three nearest, in order
     distances: Boost = 0  # with those and their distances
@@ -104,37 +106,22 @@ class Ebow(Mode):
             raise ValueError("one of best, triple and distances must be above 0")
         return self
 
-    def is_built(self, snapshot: Snapshot) -> bool:
-        return _extra(snapshot).is_built()
-
-    def build(self, snapshot: Snapshot, progress: Progress) -> None:
-        vocabulary, keypoints = snapshot.generation.lexicon.vocabulary, partial(load_keypoints, snapshot.collection)
-        if not (snapshot.folder / FREQUENCIES).exists():
-            progress.stage("Counting words", 0)
-            sample = each(lambda frame: ebow.words(vocabulary, keypoints(frame)), snapshot.table.sample_frames(SAMPLE))
-            write_arrays(snapshot.folder / FREQUENCIES, Frequencies.count(sample).arrays)
-        _extra(snapshot).build(lambda frame: ebow.fields(vocabulary, keypoints(frame)), progress)
+    def side_indexes(self, snapshot: Snapshot) -> Sequence[SideIndex]:
+        """The index of its words."""
+        return [EbowIndex(snapshot)]
 
     def query(self, snapshot: Snapshot, example: Example, threads: int) -> Query:
         """As in the paper, a keypoint's place is taken in the whole example, not in the object's box."""
         found, (rows, columns) = crop(example, self.enlarge).keypoints(), example.window
+        extent = np.array([columns.stop - columns.start, rows.stop - rows.start])
         geometry = found.geometry.copy()
-        geometry[:, :2] *= np.array([columns.stop - columns.start, rows.stop - rows.start]) / (
-            found.width,
-            found.height,
-        )
+        geometry[:, :2] *= extent / (found.width, found.height)
         geometry[:, :2] += (columns.start, rows.start)
         placed = Keypoints(geometry, found.descriptors, example.original.width, example.original.height)
         records = ebow.words(snapshot.generation.lexicon.vocabulary, placed)
-        frequencies = snapshot.kept(FREQUENCIES, lambda: Frequencies(read_arrays(snapshot.folder / FREQUENCIES)))
-        idf = [
-            frequencies.idf(name, records["token"] // divisor) for name, divisor in zip(FIELDS, DIVISORS, strict=True)
-        ]
+
+        words = EbowIndex(snapshot)
+        fields = zip(FIELDS, DIVISORS, strict=True)
+        idf = np.column_stack([words.frequencies().idf(name, records["token"] // divisor) for name, divisor in fields])
         boosts = [self.best, self.triple, self.distances * (self.digits == 1), self.distances * (self.digits == 2)]
-        return EbowQuery(
-            _extra(snapshot).open(), records, (np.column_stack(idf) ** 2 * boosts).astype("f4"), float(self.polar)
-        )
-
-
-def _extra(snapshot: Snapshot) -> ExtraIndex:
-    return ExtraIndex(snapshot, "ebow", ebow.SCHEMA)
+        return EbowQuery(words.open(), records, (idf**2 * boosts).astype(np.float32), float(self.polar))

@@ -9,19 +9,19 @@ import numpy as np
 from indexer.parallel import each
 from indexer.store.filters import Filter
 from search_api.retrieval.examples import Example, crop
-from search_api.retrieval.local import LocalQuery, above_chance
-from search_api.retrieval.mode import Evidence, ExampleVectors, Mode, Query
-from search_api.retrieval.network import SCALES, NetworkQuery, embed
-from search_api.retrieval.snapshot import Pool, Snapshot
-
-LOCAL_WEIGHT = 7.0  # of `above_chance`, beside one for each of the two standard scores
-EXPANSION = 2.0  # more than `cnn`'s: with geometry among them, the best frames are more often right
+from search_api.retrieval.fusion.scales import above_chance
+from search_api.retrieval.mode import ExampleVectors, Mode, Query
+from search_api.retrieval.modes.bow import KeypointQuery
+from search_api.retrieval.modes.cnn import NetworkQuery, embed
+from search_api.retrieval.scoring.evidence import Evidence
+from search_api.retrieval.scoring.pool import Pool
+from search_api.retrieval.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
 class HybridQuery(Query):
-    local: LocalQuery
-    distant: LocalQuery  # the object at half the size, whose keypoints are more like those of a small appearance
+    local: KeypointQuery
+    half_size: KeypointQuery  # the object at half the size, whose keypoints are more like those of a small appearance
     network: NetworkQuery
 
     def candidates(self, depth: int, where: Filter) -> np.ndarray:
@@ -33,13 +33,17 @@ class HybridQuery(Query):
             return np.union1d(keys, self.network.candidates(depth, where))
         return keys
 
-    def seen(self) -> ExampleVectors:
-        return self.network.seen()
+    def vectors(self) -> ExampleVectors:
+        return self.network.vectors()
 
     def score(self, pool: Pool) -> Evidence:
-        local, distant = self.local.score(pool), self.distant.score(pool)
-        fused = self.network.score(pool, LOCAL_WEIGHT * above_chance(pool, local.scores + distant.scores), EXPANSION)
-        boxes = np.where(np.isnan(distant.boxes), fused.boxes, distant.boxes)
+        local, half_size = self.local.score(pool), self.half_size.score(pool)
+        fused = self.network.score(
+            pool,
+            pool.snapshot.settings.fusion.keypoint_weight * above_chance(pool, local.scores + half_size.scores),
+            pool.snapshot.settings.fusion.view_weight,
+        )
+        boxes = np.where(np.isnan(half_size.boxes), fused.boxes, half_size.boxes)
         return Evidence(fused.scores, local.verified, np.where(np.isnan(local.boxes), boxes, local.boxes))
 
 
@@ -48,10 +52,10 @@ class Hybrid(Mode):
         """The large pass of the network takes about as long as all the rest together."""
         cut = crop(example)
         tasks: list[Callable[[], Any]] = [
-            lambda: embed(cut.pixels, SCALES[:1], max(1, threads - 3)),
-            lambda: LocalQuery.of(snapshot, cut.halved().keypoints(), budget=0),
-            lambda: embed(cut.pixels, SCALES[1:], 1),
-            lambda: LocalQuery.of(snapshot, cut.keypoints()),
+            lambda: embed(cut.pixels, snapshot.settings.parts.scales[:1], max(1, threads - 3)),
+            lambda: KeypointQuery.of(snapshot, cut.halved().keypoints(), with_tokens=False),
+            lambda: embed(cut.pixels, snapshot.settings.parts.scales[1:], 1),
+            lambda: KeypointQuery.of(snapshot, cut.keypoints()),
         ]
-        large, distant, small, local = each(lambda task: task(), tasks)
-        return HybridQuery(local, distant, NetworkQuery.of(snapshot, cut, large + small))
+        large, half_size, small, local = each(lambda task: task(), tasks)
+        return HybridQuery(local, half_size, NetworkQuery.of(snapshot, cut, large + small))

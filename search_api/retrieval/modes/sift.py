@@ -12,12 +12,13 @@ from pydantic import Field
 from indexer.engines.base import best
 from indexer.features.sift import MAX_KEYPOINTS, root_sift
 from indexer.parallel import each, slices
-from indexer.progress import Progress
 from indexer.store.filters import Filter
 from indexer.store.frames import load_keypoints
 from search_api.retrieval.examples import Example, crop
-from search_api.retrieval.mode import Evidence, Mode, Query
-from search_api.retrieval.snapshot import Pool, Snapshot
+from search_api.retrieval.mode import Mode, Query
+from search_api.retrieval.scoring.evidence import Evidence
+from search_api.retrieval.scoring.pool import Pool
+from search_api.retrieval.snapshot import Snapshot
 
 TREES, NEIGHBOURS = 4, 10
 KDTREE = 1  # FLANN's number for its randomised kd-trees
@@ -30,6 +31,8 @@ _one_shard = threading.Lock()  # so that the budget holds for a server too, howe
 
 @dataclass(frozen=True)
 class Shard:
+    """The kd-trees over the descriptors of some frames."""
+
     forest: "cv2.flann.Index"
     rows: np.ndarray  # each descriptor's row of the frame table
     is_everything: bool
@@ -60,19 +63,25 @@ def shards(snapshot: Snapshot, capacity: int, counts: np.ndarray) -> Iterator[Sh
 
 @dataclass(frozen=True)
 class Votes(Query):
+    """An example as the votes that its nearest neighbours gave their frames."""
+
     snapshot: Snapshot
     rows: np.ndarray  # ascending, of the frames that got any
     scores: np.ndarray
 
     def candidates(self, depth: int, where: Filter) -> np.ndarray:
+        """The frames with the most votes."""
         admitted = self.snapshot.table.admitted(where)[self.rows]
         return best(self.snapshot.table.keys[self.rows[admitted]], self.scores[admitted], depth).keys
 
     def score(self, pool: Pool) -> Evidence:
+        """By the votes."""
         return Evidence.of_scores(np.bincount(self.rows, self.scores, len(self.snapshot.table))[pool.rows])
 
 
 class Sift(Mode):
+    """Every keypoint looks for its nearest neighbours in the whole store, without the engine."""
+
     batch: ClassVar[int] = 256
 
     enlarge: bool = True  # doubles a small object
@@ -81,6 +90,7 @@ class Sift(Mode):
 
     @property
     def capacity(self) -> int:
+        """How many descriptors a shard may hold."""
         return (self.memory * 10**6 - WORKING_BYTES) // DESCRIPTOR_BYTES
 
     def is_built(self, snapshot: Snapshot) -> bool:
@@ -88,10 +98,8 @@ class Sift(Mode):
         held = snapshot.held.get("sift")
         return held is not None and len(held[0].rows) + MAX_KEYPOINTS <= self.capacity
 
-    def build(self, snapshot: Snapshot, progress: Progress) -> None:
-        """The first search does it."""
-
     def queries(self, snapshot: Snapshot, examples: Sequence[Example]) -> list[Query]:
+        """All examples share one pass over the store."""
         return self.vote(snapshot, each(lambda example: crop(example, self.enlarge).keypoints().descriptors, examples))
 
     def vote(self, snapshot: Snapshot, found: list[np.ndarray]) -> list[Query]:

@@ -14,13 +14,12 @@ from indexer.features.parts import Parts
 from indexer.features.vectors import unit
 from indexer.kernels import bare_kernel, dot, kernel
 from indexer.media.picture import resized
-
-QUERY_PARTS = 16  # at each scale: as good as all the patches, at a fraction of the cost
-POWER = 3  # of a cosine, so that one good match outweighs many fair ones
-EDGE = 0.6  # a patch belongs to the object if it matches this share as well as the frame's best
+from search_api.retrieval.settings import PartSettings
 
 
 class Likeness(NamedTuple):
+    """How well the parts of each frame match those of the object."""
+
     scores: np.ndarray  # (frames,)
     views: np.ndarray  # (frames, DIMENSIONS) unit: the matching parts together, which is the object as the frame has it
     boxes: np.ndarray  # (frames, 4): x, y, width and height as fractions
@@ -28,29 +27,35 @@ class Likeness(NamedTuple):
 
 @dataclass(frozen=True)
 class PartQuery:
+    """An object as its parts."""
+
     vectors: np.ndarray  # (n, DIMENSIONS) int8
     shares: np.ndarray  # (n,) float32: how much of the object each part covers
+    settings: PartSettings
 
     @classmethod
-    def of(cls, scales: Sequence[np.ndarray], inside: np.ndarray | None, whitening: Whitening) -> "PartQuery":
+    def of(
+        cls, scales: Sequence[np.ndarray], inside: np.ndarray | None, whitening: Whitening, settings: PartSettings
+    ) -> "PartQuery":
         """From the object's patch tokens at some scales, which count alike. `inside` is its bool mask, of any size."""
         vectors, shares = [], []
         for patches in scales:
-            parts = Parts.of(patches, QUERY_PARTS)
+            parts = Parts.of(patches, settings.query_parts)
             cover = None if inside is None else 1.0 + resized(inside * np.uint8(255), patches.shape[1::-1]).ravel()
             areas = np.bincount(parts.labels.ravel(), cover)
             vectors.append(parts.vectors)
             shares.append(areas / areas.sum() / len(scales))
-        return cls(as_bytes(whitening(np.vstack(vectors))), np.concatenate(shares, dtype=np.float32))
+        return cls(as_bytes(whitening(np.vstack(vectors))), np.concatenate(shares, dtype=np.float32), settings)
 
     def compare(self, found: list[Blobs], count: int) -> Likeness:
+        """With the packed parts of `count` frames."""
         own = Likeness(np.zeros(count), np.zeros((count, DIMENSIONS), np.float32), np.full((count, 4), np.nan))
-        in_shares(lambda blobs: _compare(self.vectors, self.shares, blobs, own), found, 64)
+        in_shares(lambda blobs: _compare(self.vectors, self.shares, self.settings, blobs, own), found, 64)
         return own._replace(views=unit(own.views))
 
 
 @kernel
-def _compare(query: np.ndarray, shares: np.ndarray, blobs: Blobs, result: Likeness) -> None:
+def _compare(query: np.ndarray, shares: np.ndarray, settings: PartSettings, blobs: Blobs, result: Likeness) -> None:
     theirs, scales = np.empty((MAX_PARTS, DIMENSIONS), np.int8), np.empty(MAX_PARTS, np.float32)
     heat = np.empty(256, np.float32)  # each part's best cosine; any label, even a damaged one, has a place
     for frame, place in enumerate(blobs.places):
@@ -67,12 +72,12 @@ def _compare(query: np.ndarray, shares: np.ndarray, blobs: Blobs, result: Likene
                 heat[part] = max(heat[part], cosine)
                 if cosine > best:
                     best, nearest = cosine, part
-            weight = np.float32(shares[asked] * best**POWER)
+            weight = np.float32(shares[asked] * best**settings.power)
             result.scores[place] += weight
             for component in range(DIMENSIONS):
                 view[component] += weight * scales[nearest] * np.float32(theirs[nearest, component])
         labels = blob[len(blob) - rows * columns :].reshape(rows, columns)
-        _hottest_box(labels, heat - np.float32(EDGE) * heat.max(), result.boxes[place])
+        _hottest_box(labels, heat - np.float32(settings.edge) * heat.max(), result.boxes[place])
 
 
 @bare_kernel

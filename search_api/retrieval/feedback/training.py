@@ -7,12 +7,12 @@ import numpy as np
 
 from indexer.encoding.generation import REGION, WHOLE
 from indexer.features.vectors import REGIONS
-from search_api.retrieval.mode import Evidence, Query
-from search_api.retrieval.network import stored_vectors
-from search_api.retrieval.snapshot import Pool, Snapshot
+from search_api.retrieval.mode import Query
+from search_api.retrieval.scoring.evidence import Evidence
+from search_api.retrieval.scoring.pool import Pool
+from search_api.retrieval.scoring.vectors import stored_vectors
+from search_api.retrieval.snapshot import Snapshot
 from search_api.values.regions import Box
-
-USUAL_SHARE = 0.8  # of the background, lowest scores first, that is taken to be without the object
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,10 @@ class TrainingSet:
         boxes = np.where(np.isnan(evidence.boxes[places]), REGIONS[0], evidence.boxes[places])
         regions = stored_vectors(pool, REGION, pool.listed)[places, [_closest_region(box) for box in boxes]]
         whole = stored_vectors(pool, WHOLE, len(pool))[:, 0]
-        usual = np.argsort(evidence.scores[pool.listed :])[: int(USUAL_SHARE * (len(pool) - pool.listed))]
-        seen = [vectors for query in queries if (vectors := query.seen())]
+        usual = np.argsort(evidence.scores[pool.listed :])[
+            : int(pool.snapshot.settings.feedback.usual_share * (len(pool) - pool.listed))
+        ]
+        seen = [vectors for query in queries if (vectors := query.vectors())]
         surprising = sorted(np.flatnonzero(relevant), key=lambda place: evidence.scores[place])
         return cls(
             pool.snapshot,

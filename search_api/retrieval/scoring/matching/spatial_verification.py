@@ -1,4 +1,4 @@
-"""Do pairs agree? Each heavy pair proposes a similarity transform, and the best is refitted as an affine map."""
+"""Spatial verification: each heavy pair proposes a similarity transform, and the best is refitted as an affine map."""
 
 import math
 from typing import Any
@@ -6,18 +6,16 @@ from typing import Any
 import numpy as np
 
 from indexer.kernels import bare_kernel
-from search_api.retrieval.matching.pairs import Pairs
+from search_api.retrieval.scoring.matching.hamming_embedding import Pairs
+from search_api.retrieval.settings import GeometrySettings
 
-SLACK, REACH = 0.03, 0.3  # a pair may miss by this share of the query's diagonal, and of its distance from the proposer
-MIN_COSINE, MAX_ZOOM = 0.85, 1.01  # and differ from the proposer by 31°, and by a factor of 2
-REFITS = (0.08, 0.05, 0.035)  # the shrinking tolerances of the affine refit, as shares of the query's diagonal
-MIN_TO_REFIT = 4  # agreeing pairs
-MIN_SPREAD = 0.02  # of the diagonal: along a direction in which inliers spread less, the map stays near the similarity
 PAIR_BITS = 0x3FFF  # the low bits of a weight, which give way to the pair's number when the heaviest is sought
 
 
 @bare_kernel
-def best_proposal(pairs: Pairs, count: int, diagonal: float, proposals: int) -> tuple[int, float]:
+def best_proposal(
+    pairs: Pairs, count: int, diagonal: float, proposals: int, rules: GeometrySettings
+) -> tuple[int, float]:
     """Of the heaviest pairs, the one whose transform gathers the most one-to-one weight, and that weight."""
     ranks, bits = pairs.ranks, pairs.weight.view(np.uint32)
     for pair in range(count):
@@ -29,7 +27,7 @@ def best_proposal(pairs: Pairs, count: int, diagonal: float, proposals: int) -> 
             heaviest = max(heaviest, ranks[pair])
         proposer = int(heaviest) & PAIR_BITS
         ranks[proposer] = 0
-        if _choose_agreeing(pairs, count, proposer, diagonal) > most * 1.0001:  # one-to-one can only be less
+        if _choose_agreeing(pairs, count, proposer, diagonal, rules) > most * 1.0001:  # one-to-one can only be less
             weight, _ = _one_to_one(pairs, count)
             if weight > most * 1.0001:
                 winner, most = proposer, weight
@@ -37,24 +35,25 @@ def best_proposal(pairs: Pairs, count: int, diagonal: float, proposals: int) -> 
 
 
 @bare_kernel
-def _alike(pairs: Pairs, pair: int, zoom: Any, cos: Any, sin: Any) -> Any:
+def _alike(pairs: Pairs, pair: int, zoom: Any, cos: Any, sin: Any, rules: GeometrySettings) -> Any:
     turned = pairs.cos[pair] * cos + pairs.sin[pair] * sin
-    return (abs(pairs.zoom[pair] - zoom) <= np.float32(MAX_ZOOM)) & (turned >= np.float32(MIN_COSINE))
+    return (abs(pairs.zoom[pair] - zoom) <= np.float32(rules.max_zoom)) & (turned >= np.float32(rules.min_cosine))
 
 
 @bare_kernel
-def _choose_agreeing(pairs: Pairs, count: int, proposer: int, diagonal: float) -> np.float32:
+def _choose_agreeing(pairs: Pairs, count: int, proposer: int, diagonal: float, rules: GeometrySettings) -> np.float32:
     x0, y0, u0, v0 = pairs.x[proposer], pairs.y[proposer], pairs.u[proposer], pairs.v[proposer]
     zoom, cos, sin = pairs.zoom[proposer], pairs.cos[proposer], pairs.sin[proposer]
     scale = np.exp2(zoom)
-    a, b, slack, reach = scale * cos, scale * sin, np.float32((scale * SLACK * diagonal) ** 2), np.float32(REACH**2)
+    a, b = scale * cos, scale * sin
+    slack, reach = np.float32((scale * rules.slack * diagonal) ** 2), np.float32(rules.reach**2)
     total = np.float32(0)
     for pair in range(count):
         x, y = pairs.x[pair] - x0, pairs.y[pair] - y0
         across, down = a * x - b * y, b * x + a * y
         miss_u, miss_v = pairs.u[pair] - u0 - across, pairs.v[pair] - v0 - down
         near = miss_u * miss_u + miss_v * miss_v <= slack + reach * (across * across + down * down)
-        pairs.chosen[pair] = own = pairs.weight[pair] * np.float32(near & _alike(pairs, pair, zoom, cos, sin))
+        pairs.chosen[pair] = own = pairs.weight[pair] * np.float32(near & _alike(pairs, pair, zoom, cos, sin, rules))
         total += own
     return total
 
@@ -90,25 +89,27 @@ def _once(listed: np.ndarray, weights: np.ndarray, keypoints: np.ndarray, heavie
 
 
 @bare_kernel
-def refit(pairs: Pairs, count: int, proposer: int, diagonal: float, affine: np.ndarray) -> tuple[float, int]:
+def refit(
+    pairs: Pairs, count: int, proposer: int, diagonal: float, rules: GeometrySettings, affine: np.ndarray
+) -> tuple[float, int]:
     """Fit the six numbers of `affine` to the pairs that agree with `proposer`. Chooses its inliers, and gives their
     weight and number."""
-    _choose_agreeing(pairs, count, proposer, diagonal)
+    _choose_agreeing(pairs, count, proposer, diagonal, rules)
     zoom, cos, sin = pairs.zoom[proposer], pairs.cos[proposer], pairs.sin[proposer]
-    least, scale = MIN_TO_REFIT, math.pow(2, zoom)
-    for tolerance in REFITS:
+    least, scale = rules.min_to_refit, math.pow(2, zoom)
+    for tolerance in rules.tolerances:
         listed = pairs.listed[: _list_chosen(pairs, count)]
         if len(listed) < least:
             return 0.0, 0
         least = 1
-        _fit_affine(pairs, listed, scale * cos, scale * sin, MIN_SPREAD * diagonal, affine)
+        _fit_affine(pairs, listed, scale * cos, scale * sin, rules.min_spread * diagonal, affine)
         a, b, c, d, e, f = affine[0], affine[1], affine[2], affine[3], affine[4], affine[5]
         allowed = np.float32((a * e - b * d) * (tolerance * diagonal) ** 2)
         for pair in range(count):
             x, y = pairs.x[pair], pairs.y[pair]
             miss_u, miss_v = a * x + b * y + c - pairs.u[pair], d * x + e * y + f - pairs.v[pair]
             near = miss_u * miss_u + miss_v * miss_v <= allowed
-            pairs.chosen[pair] = pairs.weight[pair] * np.float32(near & _alike(pairs, pair, zoom, cos, sin))
+            pairs.chosen[pair] = pairs.weight[pair] * np.float32(near & _alike(pairs, pair, zoom, cos, sin, rules))
     return _one_to_one(pairs, count)
 
 

@@ -1,4 +1,5 @@
-"""Signatures pair a query's keypoints with those of a payload."""
+"""Hamming embedding: keypoints of a query and of a frame pair when they share a prototype and their signatures are
+close. Pairs are then weighted against burstiness."""
 
 import math
 from typing import Any, NamedTuple
@@ -17,11 +18,9 @@ from indexer.encoding.payload import (
 from indexer.features.sift import MAX_KEYPOINTS, Keypoints
 from indexer.kernels import LANES, bare_kernel, kernel, near_lanes, popcount, prefetch
 
-MAX_HAMMING, HAMMING_WIDTH = 46, 24.0  # of 128 bits: where pairs end, and how fast their weight falls before that
 MAX_PAIRS = 16384  # in one frame; a grid or brick wall that gives more is paired again, more strictly
 PROTOTYPE_MASK = (1 << PROTOTYPE_BITS) - 1
 
-HAMMING_WEIGHTS = np.exp(-((np.arange(129) / HAMMING_WIDTH) ** 2)).astype(np.float32)
 TURNS = (np.arange(4096) + 0.5) * (2 * np.pi / 4096)  # a polar angle's top 12 bits place a keypoint within half a pixel
 BEARINGS = np.column_stack([np.cos(TURNS), np.sin(TURNS)]).astype(np.float32)
 ANGLES = np.arange(ANGLE_STEPS) * (2 * np.pi / ANGLE_STEPS)
@@ -42,6 +41,7 @@ class Probes(NamedTuple):
     owners: np.ndarray  # (blocks, LANES) int32: the keypoint of each probe
     further: np.ndarray  # (prototypes + 1,) uint32
     rarity: np.ndarray  # (prototypes,) float32
+    closeness: np.ndarray  # (129,) float32: the weight of a pair at each Hamming distance
     positions: np.ndarray  # (n, 2) float32 pixels
     steps: np.ndarray  # (n, 2) int32: scale and orientation, in payload steps
     width: int  # of the object, in those pixels
@@ -49,12 +49,20 @@ class Probes(NamedTuple):
 
     @classmethod
     def of(
-        cls, keypoints: Keypoints, forms: int, prototypes: np.ndarray, signatures: np.ndarray, rarity: np.ndarray
+        cls,
+        keypoints: Keypoints,
+        forms: int,
+        prototypes: np.ndarray,
+        signatures: np.ndarray,
+        rarity: np.ndarray,
+        hamming_width: float,
     ) -> "Probes":
         """From each keypoint's (n, m) prototypes and (n, m, 2) signatures. Keypoint i is of form i % `forms`."""
         steps = np.column_stack([scale_steps(keypoints), turn_steps(keypoints.geometry[:, 3], ANGLE_STEPS)])
         placed = np.ascontiguousarray(keypoints.geometry[:, :2]), steps.astype(np.int32)
-        return cls._make([*_file(prototypes, signatures, forms), rarity, *placed, keypoints.width, keypoints.height])
+        closeness = np.exp(-((np.arange(129) / hamming_width) ** 2)).astype(np.float32)
+        blocks = _file(prototypes, signatures, forms)
+        return cls._make([*blocks, rarity, closeness, *placed, keypoints.width, keypoints.height])
 
 
 class Pairs(NamedTuple):
@@ -79,6 +87,7 @@ class Pairs(NamedTuple):
 
 
 def workspace() -> Pairs:
+    """Room for one thread to match frames in, one after the other."""
     room = MAX_PAIRS + MAX_KEYPOINTS
     numbers, values = np.empty((4, room), np.uint32), np.empty((9, room), np.float32)
     return Pairs._make([*numbers, *values, *np.zeros((2, MAX_KEYPOINTS + 1), np.float32), np.empty(room, np.uint64)])
@@ -141,7 +150,7 @@ def pair_up(probes: Probes, form: int, payload: np.ndarray, pairs: Pairs, found:
             distance += popcount(payload[record, 1] ^ probes.signatures[block, 1, lane])
             keypoint = np.uint64(probes.owners[block, lane])
             query[pair], frame[pair] = keypoint, record
-            weight[pair] = own = HAMMING_WEIGHTS[distance] * probes.rarity[word & PROTOTYPE_MASK]
+            weight[pair] = own = probes.closeness[distance] * probes.rarity[word & PROTOTYPE_MASK]
             at_query[keypoint] += own
             at_frame[record] += own
             pairs.u[pair] = (np.float32(0.5) + radius * BEARINGS[bearing, 0]) * width
@@ -152,7 +161,7 @@ def pair_up(probes: Probes, form: int, payload: np.ndarray, pairs: Pairs, found:
             pairs.cos[pair], pairs.sin[pair] = ROTATIONS[turn, 0], ROTATIONS[turn, 1]
             lanes, pair = lanes & (lanes - one), pair + one
     count = np.int64(pair)
-    for each in range(count):  # a burst, one keypoint pairing with many, shares its weight
+    for each in range(count):  # burstiness: a keypoint that pairs with many shares its weight among them
         weight[each] *= weight[each] / math.sqrt(at_query[query[each]] * at_frame[frame[each]])
     for each in range(count):
         at_query[query[each]] = at_frame[frame[each]] = 0

@@ -1,0 +1,1 @@
+"""The third stage: scores of different kinds become one."""

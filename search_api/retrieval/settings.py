@@ -1,0 +1,142 @@
+"""Every tuned number of the ranking. Those of the papers' own methods are the settings of their modes instead.
+
+The groups are named tuples, so that compiled kernels can take them. To try other values, search a snapshot whose
+settings are `DEFAULTS.but(name=value)`, as `benchmarks/steps.py` does.
+"""
+
+from typing import Any, NamedTuple
+
+
+class ShortlistSettings(NamedTuple):
+    """How many frames are scored, and how tokens choose them."""
+
+    depths: tuple[int, ...] = (1000, 3000, 10_000)  # the later ones serve only when a shortlist gives too few hits
+    shared_by: int = 2  # several examples get this many full shortlists together, since each scores what any has found
+    max_tokens: int = 1000  # these fit one Elasticsearch query, and more bring in as much chance as they find
+    token_choices: int = 3  # the tokens that one keypoint may stand for
+    # Query expansion for tokens: the first `scouted` frames are verified at once, and the `expansion_tokens` best
+    # tokens in the boxes of the best `guides` among them make a second query.
+    scouted: int = 48
+    guides: int = 5
+    expansion_tokens: int = 400
+    background: int = 128  # random frames, whose scores stand for all that are not on the shortlist
+    prior_frames: int = 8  # the usual spread of a score counts as this many frames, or two frames would be at −1 and 1
+
+
+class Effort(NamedTuple):
+    """How hard one pass of matching tries."""
+
+    hamming: int  # of 128 bits: keypoints whose signatures differ in more do not pair
+    proposals: int  # the heaviest pairs, each of which proposes a similarity transform
+    refits: bool  # whether the best transform is refitted as an affine map, which a box and a verdict need
+
+
+class KeypointSettings(NamedTuple):
+    """How keypoints are paired and scored."""
+
+    probes: int = 5  # the prototypes under which a query keypoint looks for partners
+    hamming_width: float = 24.0  # bits: a pair's weight falls with its Hamming distance as a Gaussian of this width
+    full: Effort = Effort(46, 40, True)
+    screening: Effort = Effort(42, 6, False)  # a third of the pairs, which have nearly all the weight
+    rescored: int = 100  # the best frames of the screening get the full effort,
+    promising: float = 1.0  # and so does any other whose agreeing pairs weigh this much
+    loose_share: float = 0.1  # how much pairs count that spatial verification does not confirm
+    # Logos come light on dark and dark on light. So an object with few keypoints, for which it costs little, is also
+    # sought as its negative. That counts for a share in the tokens, in the score and in the weight that verifies.
+    negative_keypoints: int = 800
+    negative_share: float = 0.5
+
+
+class GeometrySettings(NamedTuple):
+    """Which pairs agree in spatial verification. Lengths are shares of the query's diagonal."""
+
+    slack: float = 0.03  # a pair may miss the place that a proposal gives it by this much,
+    reach: float = 0.3  # and by this share of its distance from the proposing pair
+    min_cosine: float = 0.85  # its rotation may differ from the proposal's by 31°,
+    max_zoom: float = 1.01  # and its scale by one doubling
+    tolerances: tuple[float, ...] = (0.08, 0.05, 0.035)  # of the affine refits, one after the other
+    min_to_refit: int = 4  # agreeing pairs
+    min_spread: float = 0.02  # along a direction in which inliers spread less, the map stays near the similarity
+
+
+class VerdictSettings(NamedTuple):
+    """When a match gets a box, and when it is called verified."""
+
+    placed_inliers: int = 6
+    placed_weight: float = 1.0
+    verified_weight: float = 2.0  # the inliers must weigh this much more than chance,
+    chance_share: float = 0.03  # which is this share of the other pairs' weight, and so is high on railings
+    verified_product: float = 8.0  # weight × inliers × the share of the object covered: two shared letters cover little
+    ample_cover: float = 1 / 3  # more counts no more
+
+
+class PartSettings(NamedTuple):
+    """How the parts of an object are compared with those of a frame."""
+
+    scales: tuple[int, ...] = (300, 75)  # patches: the object as large as a whole frame, and as a region of one
+    query_parts: int = 16  # at each scale. They do as well as all the patches, at a fraction of the cost
+    power: int = 3  # of a cosine, so that one good match outweighs many fair ones
+    edge: float = 0.6  # a patch belongs in the box if it matches this share as well as the frame's best
+
+
+class FusionSettings(NamedTuple):
+    """How the scores are put on one scale and added. A spread is a score's usual standard deviation."""
+
+    whole_spread: float = 0.15
+    part_spread: float = 0.03
+    view_spread: float = 0.1
+    chance_ratio: float = 2.0  # a keypoint score leaves the level of chance at this multiple of the median,
+    chance_floor: float = 0.2  # plus a little, for queries whose median is 0
+    keypoint_weight: float = 7.0  # beside 1 for each standard score
+    expanders: int = 10  # the best frames, which expand a query
+    expander_power: int = 3  # each counts by this power of its score
+    view_ridge: float = 6.0  # mean variances added to each direction, so that the weak ones are not blown up
+    view_weight: float = 2.0  # of the expansion in `hybrid`, whose best frames are more often right than those of `cnn`
+
+
+class FeedbackSettings(NamedTuple):
+    """The default method of relevance feedback. The weights were chosen with a simulated user, and none is critical."""
+
+    confirmed_queries: int = 5  # relevant boxes that become queries. So many keep a round under two searches' time
+    confirmed_keypoints: int = 600
+    usual_share: float = 0.8  # of the background, lowest scores first, is taken to be without the object
+    first_weight: float = 1.0  # the first search counts least, since its best frames are already judged
+    region_weight: float = 5.0
+    whole_weight: float = 1.5
+    confirmed_weight: float = 10.0
+    kernel_sharpness: float = 3.0
+    kernel_ridge: float = 0.3
+    kernel_spread: float = 0.15
+    region_spread: float = 0.075
+
+
+class HitSettings(NamedTuple):
+    """How the frames of a shot become appearances."""
+
+    absence: float = 3.0  # seconds without the object that separate two appearances
+    long_shot: float = 20.0  # seconds. In a longer shot even a single appearance gets its own start and end
+    faded: float = 0.5  # a frame still shows the object while it scores this share of the shot's best
+
+
+class Settings(NamedTuple):
+    """All of them, in the order of the stages."""
+
+    shortlist: ShortlistSettings = ShortlistSettings()
+    keypoints: KeypointSettings = KeypointSettings()
+    geometry: GeometrySettings = GeometrySettings()
+    verdict: VerdictSettings = VerdictSettings()
+    parts: PartSettings = PartSettings()
+    fusion: FusionSettings = FusionSettings()
+    feedback: FeedbackSettings = FeedbackSettings()
+    hits: HitSettings = HitSettings()
+
+    def but(self, **changes: Any) -> "Settings":
+        """A copy with other values. No two groups share a name, so the name alone says which is meant."""
+        groups: list[Any] = list(self)
+        for name, value in changes.items():
+            (place,) = (place for place, group in enumerate(groups) if name in group._fields)
+            groups[place] = groups[place]._replace(**{name: value})
+        return Settings(*groups)
+
+
+DEFAULTS = Settings()

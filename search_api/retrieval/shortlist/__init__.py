@@ -1,0 +1,1 @@
+"""The first stage: the engine names the frames that are worth scoring."""
