@@ -1,34 +1,119 @@
-"""What the compiled kernels share."""
+"""What the compiled kernels share: how they are compiled and cached, and a few processor instructions."""
 
-from collections.abc import Callable
+import hashlib
+import pickle
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import njit, types
 from numba.core import cgutils
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable)
 
 LANES = 8  # bit strings that `near_lanes` compares at once: one AVX-512 register, two of AVX2's, four of NEON's
 _OPTIONS: dict[str, Any] = {
-    "cache": True,
     "nogil": True,
     "fastmath": {"reassoc", "contract", "nsz", "arcp", "afn"},  # fast arithmetic that still honours infinities
     "error_model": "numpy",
 }
 _BARE: dict[str, Any] = _OPTIONS | {"_nrt": False}
+_LIBRARIES = ("numpy", "numba", "llvmlite", "math")  # numba supplies their code, and its cache knows its version
 _WORDS = ir.VectorType(ir.IntType(64), LANES)
 
 
 def kernel(function: F) -> F:
     """Compiled on first use and cached on disk. It releases the GIL, so `indexer.parallel` can spread it over cores."""
-    return cast(F, njit(**_OPTIONS)(function))
+    return _compiled(function, _OPTIONS)
 
 
 def bare_kernel(function: F) -> F:
-    """One that makes no array, and so need not count references. Threads that count those of one array stall."""
-    return cast(F, njit(**_BARE)(function))
+    """A kernel that makes no array, and so counts no references. Threads that count those of one array stall."""
+    return _compiled(function, _BARE)
+
+
+def _compiled(function: F, options: dict[str, Any]) -> F:
+    dispatcher = njit(**options)(function)
+    with suppress(RuntimeError):  # no folder can be written, so each process compiles for itself
+        dispatcher._cache = _KernelCache(dispatcher)
+    return cast(F, dispatcher)
+
+
+class _KernelCache(FunctionCache):
+    """numba's own cache watches only the kernel's file, although it compiles in the kernels and constants of others.
+    This one also keys on all of those, and on nothing else, so that an edit recompiles only what it affects."""
+
+    def __init__(self, dispatcher: Any) -> None:
+        super().__init__(dispatcher.py_func)
+        self._dispatcher = dispatcher
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        ingredients = [*_ingredients(self._dispatcher, set()), *_field_names(signature)]
+        return super()._index_key(signature, codegen), hashlib.sha256(repr(ingredients).encode()).hexdigest()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except (OSError, EOFError, pickle.UnpicklingError, ImportError, AttributeError):
+            with suppress(OSError):  # the files are damaged, or they name a class that has moved since
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk is no reason not to search
+            super().save_overload(signature, compiled)
+
+
+def _ingredients(value: Any, seen: set[FunctionType]) -> Iterator[object]:
+    """All that decides what `value` is compiled to. It is read from memory, since the files may be newer by now."""
+    function = getattr(value, "__wrapped__", value)  # of a kernel or an intrinsic
+    if isinstance(value, type):
+        yield value.__name__, getattr(value, "_fields", None)
+    elif isinstance(value, np.ndarray):
+        yield value.dtype, value.shape, value.tobytes()
+    elif isinstance(value, tuple):
+        yield len(value), getattr(value, "_fields", None)
+        for item in value:
+            yield from _ingredients(item, seen)
+    elif isinstance(value, frozenset | set):
+        yield sorted(map(repr, value))
+    elif isinstance(value, CodeType):
+        yield value.co_code, value.co_names, value.co_varnames
+        yield from _ingredients(value.co_consts, seen)
+    elif isinstance(function, FunctionType):
+        if function not in seen and not function.__module__.startswith(_LIBRARIES):
+            seen.add(function)
+            options = tuple(sorted(getattr(value, "targetoptions", {}).items()))
+            enclosed = tuple(cell.cell_contents for cell in function.__closure__ or ())
+            used = tuple(_globals_used(function.__code__, function.__globals__))
+            yield from _ingredients((function.__code__, function.__defaults__, options, enclosed, used), seen)
+    elif not callable(value):
+        yield value
+
+
+def _globals_used(code: CodeType, namespace: dict[str, Any]) -> Iterator[Any]:
+    """The values that `code` may name, directly or as `module.name`."""
+    for value in (namespace[name] for name in code.co_names if name in namespace):
+        if not isinstance(value, ModuleType):
+            yield value
+        elif not value.__name__.startswith(_LIBRARIES):
+            yield from (vars(value)[name] for name in code.co_names if name in vars(value))
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _globals_used(inner, namespace)
+
+
+def _field_names(argument_types: Any) -> Iterator[object]:
+    """numba takes a named tuple for the same type after two of its fields have changed places."""
+    for kind in argument_types:
+        if isinstance(kind, types.BaseTuple):
+            yield getattr(kind, "fields", None)
+            yield from _field_names(kind)
 
 
 def _instruction(typed: Callable) -> Any:
