@@ -82,11 +82,17 @@ class Index(Protocol):
     def put(self, documents: Iterable[Document]) -> None:
         """Add documents, or replace those with the same keys. The iterable is consumed as a stream."""
 
-    def delete(self, keys: np.ndarray) -> None: ...
+    def delete(self, keys: np.ndarray) -> None:
+        """Make the documents with these keys unreachable. Unknown keys are passed over."""
 
-    def count(self) -> int: ...
+    def expunge(self) -> None:
+        """Erase from the index's files what `delete` has only made unreachable."""
 
-    def keys(self) -> np.ndarray: ...
+    def count(self) -> int:
+        """The number of documents."""
+
+    def keys(self) -> np.ndarray:
+        """The keys of all documents, in ascending order."""
 
     def top_by_tokens(self, field: str, ids: np.ndarray, weights: np.ndarray, count: int, where: Filter) -> TopKeys:
         """Frames that hold any of the distinct `ids`, by the summed weights of those they hold, times their scale."""

@@ -14,6 +14,7 @@ from indexer.media.files import frames_at
 from indexer.media.isolation import Worker
 from indexer.parallel import cores, each
 from indexer.progress import Progress
+from indexer.store.catalog import Catalog
 from indexer.store.collection import Collection
 from indexer.store.files import write_arrays
 from indexer.store.table import FrameTable
@@ -66,14 +67,16 @@ def extend(
     return count
 
 
-def complete_parts(collection: Collection, progress: Progress) -> int:
-    """Extract the parts of frames that have none, as those stored in format 1, and count them."""
+def complete_parts(collection: Collection, progress: Progress, catalog: Catalog | None = None) -> int:
+    """Extract the parts of frames that have none, and count them."""
 
     def extract(_: str, pixels: np.ndarray) -> dict[str, np.ndarray]:
         return parts.Parts.of(PATCH_NETWORK.embed([pixels])[0].patches).to_arrays()
 
     failures: list[Unavailable] = []
-    count = extend(collection, FrameTable.of(collection.catalog()), parts.FAMILY, extract, progress, failures)
+    count = extend(
+        collection, FrameTable.of(catalog or collection.catalog()), parts.FAMILY, extract, progress, failures
+    )
     if failures:
         progress.problem(f"the parts of {len(failures):,} files, for which regions stand in", str(failures[0]))
     return count

@@ -69,6 +69,10 @@ class SegmentedIndex:
         self._commit()
         self._merge()
 
+    def expunge(self) -> None:
+        for segment in [segment for segment in self.segments if not segment.live.all()]:
+            self._add(segment.documents())
+
     def count(self) -> int:
         return sum(map(len, self.segments))
 
