@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from indexer.errors import NotMedia
-from indexer.media import files, hdr, video
+from indexer.media import files, hdr
 from indexer.media.video import read_frame
 from tests.helpers import difference, film, pan, pasted, photo
 
@@ -68,16 +68,13 @@ def test_a_keyframe_is_found_again_by_its_time(tmp_path, name, codec):
     assert content.end == pytest.approx(2.4, abs=0.13) and len(keyframes) >= 7 and not content.damage
     for keyframe in keyframes:
         assert (read_frame(path, keyframe.time).pixels == keyframe.picture.pixels).all()
+        assert (read_frame(path, keyframe.time, None, content).pixels == keyframe.picture.pixels).all()
 
 
 def test_any_time_is_found_by_seeking(tmp_path):
     frames = pan("astronaut", 60)
-    with video.opened(film(tmp_path / "a.avi", frames, codec="mpeg4")) as opened:
-        assert (
-            difference(opened.picture(opened.frame_at(4.56), None).pixels, frames[45])
-            < 6
-            < difference(frames[44], frames[45])
-        )
+    shown = read_frame(film(tmp_path / "a.avi", frames, codec="mpeg4"), 4.56).pixels
+    assert difference(shown, frames[45]) < 6 < difference(frames[44], frames[45])
 
 
 def test_times_count_from_the_start_and_follow_uneven_gaps(tmp_path):

@@ -1,9 +1,11 @@
 """A file of either kind, told from its bytes and not from its name."""
 
+import math
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import takewhile
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +21,8 @@ WORKING_SIZE = 768  # pixels on the longer side, at most, from which features ar
 
 @dataclass(frozen=True)
 class Identity:
+    """What a file is, as far as its hash and its header tell."""
+
     content: str
     is_video: bool
     taken: datetime | None
@@ -47,25 +51,36 @@ def decode(path: Path, identity: Identity, fps: float, threads: int) -> Iterator
         return
     times: list[float] = []
     cuts: list[float] = []
+    sizes: list[list[float]] = []
     with video.opened(path, threads) as film:
         for keyframe in keyframes(film, fps, WORKING_SIZE):
+            width, height = keyframe.picture.width, keyframe.picture.height
             if not times:
-                content = replace(content, width=keyframe.picture.width, height=keyframe.picture.height)
+                content = replace(content, width=width, height=height, sizes=sizes)
+            elif (width, height) != content.size(keyframe.time):
+                sizes.append([keyframe.time, width, height])
             times.append(keyframe.time)
-            cuts += [keyframe.time] * keyframe.starts_shot
+            if keyframe.starts_shot:
+                cuts.append(keyframe.time)
             yield keyframe
         if not times:
             raise Unreadable("no frame can be decoded")
-        yield replace(content, fps=fps, times=times, cuts=cuts, end=film.end, damage=film.damage())
+        content = replace(content, fps=fps, times=times, cuts=cuts, end=film.end)
+        yield replace(content, damage=film.damage(), seek_table=film.seek_table())
 
 
-def frames_at(path: Path, times: list[float] | None) -> Iterator[tuple[float, np.ndarray]]:
-    """The pixels of a video's keyframes at `times` once more, or for None those of a photograph."""
+def frames_at(
+    path: Path, times: list[float] | None, content: Content | None = None
+) -> Iterator[tuple[float, np.ndarray]]:
+    """The pixels of a video's frames at the rising `times` once more, or for None those of a photograph.
+
+    With the file's record, decoding starts near the first of the times.
+    """
     if times is None:
         yield 0.0, photos.read_photo(path, WORKING_SIZE).pixels
         return
-    wanted = set(times)
-    with video.opened(path) as film:
-        for time, frame in takewhile(lambda entry: entry[0] <= times[-1], film.frames()):
-            if time in wanted:
-                yield time, film.picture(frame, WORKING_SIZE).pixels
+    wanted = deque(times)
+    frames = video.frames_between(path, content, times[0] if content else 0, times[-1] + 0.0005)
+    for (_, frame), (replaced, _) in pairwise(chain(frames, [(math.inf, None)])):
+        while frame and wanted and wanted[0] < replaced:
+            yield wanted.popleft(), frame.picture(WORKING_SIZE).pixels

@@ -5,12 +5,13 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, repeat
+from typing import NamedTuple
 
 import numpy as np
-from av import VideoFrame
 from av.video.reformatter import VideoReformatter
 from PIL import Image
 
+from indexer.media.frames import Frame
 from indexer.media.picture import Picture
 from indexer.media.video import Video
 
@@ -24,6 +25,8 @@ LONGEST_SKIP = 10.0  # seconds
 
 @dataclass(frozen=True)
 class Keyframe:
+    """A frame that is indexed."""
+
     time: float
     starts_shot: bool
     picture: Picture
@@ -48,24 +51,32 @@ def novelty(before: np.ndarray, after: np.ndarray) -> float:
     return float(3 * difference[:, shown].mean() * (1 - correlation))
 
 
-def with_cuts(frames: Iterator[tuple[float, VideoFrame]]) -> Iterator[tuple[float, VideoFrame, bool]]:
-    """The same frames, each with whether it starts a shot. Only a few are held at a time."""
+class _Scored(NamedTuple):
+    time: float
+    frame: Frame
+    novelty: float
 
-    def scored() -> Iterator[tuple[float, VideoFrame, float]]:
-        scaler, before = VideoReformatter(), None
-        for time, frame in frames:
-            glance = scaler.reformat(frame, *GLANCE, "yuv444p", interpolation="AREA", threads=1).to_ndarray()
-            yield time, frame, 0.0 if before is None else novelty(before, glance)
-            before = glance
 
-    window: deque = deque(repeat(None, NEIGHBOURS), maxlen=2 * NEIGHBOURS + 1)
-    for entry in chain(scored(), repeat(None, NEIGHBOURS)):
+def _scored(frames: Iterator[tuple[float, Frame]]) -> Iterator[_Scored]:
+    scaler, before = VideoReformatter(), None
+    for time, frame in frames:
+        glance = scaler.reformat(frame.decoded, *GLANCE, "yuv444p", interpolation="AREA", threads=1).to_ndarray()
+        yield _Scored(time, frame, 0.0 if before is None else novelty(before, glance))
+        before = glance
+
+
+def with_cuts(frames: Iterator[tuple[float, Frame]]) -> Iterator[tuple[float, Frame, bool]]:
+    """The same frames, each with whether it starts a shot, as a change of size does too. Only a few are held."""
+    window: deque[_Scored | None] = deque(repeat(None, NEIGHBOURS), maxlen=2 * NEIGHBOURS + 1)
+    size = None
+    for entry in chain(_scored(frames), repeat(None, NEIGHBOURS)):
         window.append(entry)
-        if len(window) == window.maxlen:
-            time, frame, score = middle = window[NEIGHBOURS]
-            near = [e[2] for e in window if e and e is not middle and abs(e[0] - time) <= NEIGHBOUR_SECONDS]
+        if len(window) == window.maxlen and (middle := window[NEIGHBOURS]):
+            others = [each for each in window if each and each is not middle]
+            near = [each.novelty for each in others if abs(each.time - middle.time) <= NEIGHBOUR_SECONDS]
             usual = sorted([0, 0, *near])[-2]  # not the largest, which may be another cut
-            yield time, frame, window[NEIGHBOURS - 1] is None or score > CUT_FLOOR + CUT_RATIO * usual
+            size_before, size = size, middle.frame.size
+            yield middle.time, middle.frame, size != size_before or middle.novelty > CUT_FLOOR + CUT_RATIO * usual
 
 
 def keyframes(video: Video, fps: float, longest: int) -> Iterator[Keyframe]:
@@ -78,7 +89,7 @@ def keyframes(video: Video, fps: float, longest: int) -> Iterator[Keyframe]:
         elif time < due - 0.002:  # times are rounded to milliseconds
             continue
         due = start + (math.floor((time - start + 0.003) * fps) + 1) / fps
-        picture = video.picture(frame, longest)
+        picture = frame.picture(longest)
         cells = np.asarray(Image.fromarray(picture.pixels).reduce(CELL), np.int16)
         still = not starts_shot and cells.shape == kept.shape and np.abs(cells - kept).max() <= CELL_CHANGE
         if not still or due + video.gap > kept_at + LONGEST_SKIP:

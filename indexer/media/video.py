@@ -1,49 +1,54 @@
-"""Video, through PyAV: frames in presentation order, rotated, mirrored and stretched as a player shows them."""
+"""Video, through PyAV: its frames in order on one timeline, from the start or from any time."""
 
 import math
-import struct
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import datetime
+from fractions import Fraction
+from itertools import chain, dropwhile
 from pathlib import Path
 
 import av
-import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
+from av.video.frame import PictureType
+from av.video.stream import VideoStream
 
-from indexer.errors import NotMedia, Unreadable
-from indexer.media.hdr import HLG, PQ, tone_map
-from indexer.media.picture import Picture, check_pixels, fitted
+from indexer.errors import Unreadable
+from indexer.media.containers import JOINABLE, footage, has_flag, main_stream, open_container, packets
+from indexer.media.content import Content
+from indexer.media.decoder import Decoder, frame_rate
+from indexer.media.frames import Frame
+from indexer.media.picture import Picture
+from indexer.media.survey import Survey
+from indexer.media.timeline import Clock, Part, SeekPoint, SeekTable, timed, whole_milliseconds
 
-# Only containers that hold their own pictures. Playlists and the like would make FFmpeg open other files and URLs.
-CONTAINERS = "mov,matroska,avi,flv,asf,mpeg,mpegts,mpegvideo,m4v,h264,hevc,ogg,mxf,dv,rm,nut,ivf,yuv4mpegpipe,wtv"
 MEDIA_TYPES = {"mov": "video/mp4", "matroska": "video/webm", "ogg": "video/ogg", "mpegts": "video/mp2t"}
-LONGEST_GAP = 10.0  # seconds; in a broadcast stream a longer jump is a reset of the clock, as FFmpeg too assumes
+LEADS = (0, 2, 20, 200)  # seconds to seek early, in turn: without an index, a seek lands past the key frame it needs
+RUN_UP = 1 << 16  # bytes to read ahead of a seek point, in which the demuxer finds the start of a frame
 
 
 class Video:
-    """The main picture stream of an open file. Times are seconds from the start of playback."""
+    """An open video, to be read once. Times are seconds from the start of playback, in whole milliseconds."""
 
-    def __init__(self, container: InputContainer, threads: int) -> None:
-        streams = [each for each in container.streams.video if not each.disposition & each.disposition.attached_pic]
-        if not streams:
-            raise NotMedia("it has sound but no picture" if container.streams.audio else "it has no picture")
-        self.container = container
-        best = container.streams.best("video")
-        self.stream = next((each for each in streams if best and each.index == best.index), streams[0])
+    def __init__(self, path: Path, container: InputContainer, threads: int) -> None:
+        self.path, self.container, self._threads = path, container, threads
+        self._first_part = Part(0, path.stat().st_size, main_stream(path, container))
+        self.stream = footage(container)[self._first_part.stream]
         if self.stream.codec_context is None:
             raise Unreadable("its video codec is not supported")
-        check_pixels(self.stream.width, self.stream.height)
-        self.stream.thread_type, self.stream.thread_count = "AUTO", threads
-        self.origin = (container.start_time or 0) / av.time_base
-        self.gap = 1 / float(self.stream.guessed_rate or 25)  # the usual time between frames
+        self.rate: Fraction = frame_rate(self.stream)
+        self.gap = 1 / float(self.rate)  # the usual time between frames
         self.duration = container.duration / av.time_base if container.duration else None  # as stated, if it is
         self.end = 0.0  # when the last frame read so far leaves the screen
-        self._reached, self._broken = 0.0, 0  # the latest time in any stream, and the packets that did not decode
-        self._scaler = VideoReformatter()
+        self._origin = (container.start_time or 0) / av.time_base
+        self._may_jump = has_flag(container, av.format.Flags.ts_discont)
+        self._is_raw = has_flag(container, av.format.Flags.no_timestamps)
+        self._follows_stamps = not (self._may_jump or self._is_raw)  # whether FFmpeg's own seeking is safe, so far
+        self._table = SeekTable()
+        self._survey = Survey(path, container.format.name, self._origin)
 
     def capture_date(self) -> datetime | None:
+        """When it was recorded, if the file says so."""
         tags = {name.lower(): value for name, value in self.container.metadata.items()}
         with suppress(KeyError, ValueError):
             date = datetime.fromisoformat(tags.get("com.apple.quicktime.creationdate") or tags["creation_time"])
@@ -51,99 +56,193 @@ class Video:
                 return date.replace(tzinfo=None, microsecond=0)
         return None
 
-    def frames(self) -> Iterator[tuple[float, av.VideoFrame]]:
-        """Every frame from here on with its time, which always grows."""
-        last, shift = -self.gap, -self.origin
-        jumps = bool(self.container.format.flags & av.format.Flags.ts_discont.value)  # type: ignore[operator]
-        for frame in self._decoded():
-            time = last + self.gap if frame.time is None else frame.time + shift
-            if last >= 0 and jumps and not -1 < time - last < LONGEST_GAP:
-                shift, time = shift + last + self.gap - time, last + self.gap
-            last = max(time, last + 0.001, 0.0)
-            self.end = round(last + (float((frame.duration or 0) * (frame.time_base or 0)) or self.gap), 3)
-            yield round(last, 3), frame
+    def timecode(self) -> str | None:
+        """The SMPTE timecode of the first frame, such as 10:00:00:00, or 01:00:00;00 with dropped frames."""
+        tables = [self.stream.metadata, self.container.metadata, *(each.metadata for each in self.container.streams)]
+        tags = (tag for table in tables for tag in table.items())
+        return next((value for name, value in tags if name.lower() == "timecode"), None)
+
+    def frames(self) -> Iterator[tuple[float, Frame]]:
+        """Every frame from the start with its time, which always grows."""
+        clock = Clock(-self._origin, self._may_jump)
+        for time, frame in timed(self._surveyed(), clock):
+            shown = whole_milliseconds(time)
+            self._follows_stamps = self._follows_stamps and shown == self._stated_time(frame)
+            origin = frame.origin
+            if origin and origin.is_keyframe and origin.position is not None and _is_intra(frame):
+                self._table.offer(SeekPoint(time, clock.shift, origin.part, origin.position, origin.size, origin.dts))
+            self.end = max(round(time + frame.duration, 3), shown)
+            yield shown, frame
+
+    def picture(self, frame: Frame, longest: int | None) -> Picture:
+        """The frame as shown, reduced until its longer side is at most `longest`."""
+        return frame.picture(longest)
 
     def damage(self) -> str:
-        """Once all frames are read: what was missing, if anything."""
-        stated = (self.duration or 0) - max(0, self.origin)  # some containers count from 0, not from their start
-        if self._reached < 0.95 * stated - 1:
-            return f"it breaks off after {self._reached:.1f} of {stated:.1f} s"
-        return f"{self._broken} of its frames cannot be decoded" if self._broken else ""
+        """Once all frames are read: what was left out, if anything."""
+        is_stated = not (self._may_jump or self._is_raw)  # theirs is only an estimate
+        return self._survey.damage(self.duration if is_stated else None)
 
-    def frame_at(self, time: float) -> av.VideoFrame | None:
-        """The frame that is on screen at `time`, by seeking; None where timestamps or the index do not allow it."""
-        with suppress(av.FFmpegError):
-            for lead in (0, 2, 20):  # streams without an index seek past the key frame that is needed
-                self.container.seek(round((self.origin + time - lead) * av.time_base))
-                shown, shown_at = None, -math.inf
-                for frame in self._decoded():
-                    if frame.time is None or frame.time - self.origin <= shown_at:
-                        return None
-                    if frame.time - self.origin > time + 0.0006:  # times are rounded to milliseconds
-                        break
-                    shown, shown_at = frame, frame.time - self.origin
-                if shown and time - shown_at < LONGEST_GAP:
-                    return shown
+    def seek_table(self) -> str:
+        """Once all frames are read: what `frames_from` needs to find them again. Empty if the timestamps will do."""
+        return "" if self._follows_stamps else self._table.text()
+
+    def frames_from(self, time: float, content: Content | None) -> Iterator[tuple[float, Frame]]:
+        """Every frame from some point that is not after `time`, with the times that `frames` gives them."""
+        if content and content.seek_table:
+            table = SeekTable.parse(content.seek_table)
+            point = table.before(time)
+            clock = Clock(point.shift if point else -self._origin, self._may_jump)
+            for exact, frame in timed(self._replayed(table, point), clock, point.time if point else None):
+                yield whole_milliseconds(exact), frame
+        elif self._trusts_stamps(content) and (found := self._sought(time)):
+            yield from found
+        else:
+            with opened(self.path, self._threads) as anew:
+                yield from anew.frames()
+
+    def _stated_time(self, frame: Frame) -> float | None:
+        return None if frame.stamp is None else whole_milliseconds(frame.stamp - self._origin)
+
+    def _trusts_stamps(self, content: Content | None) -> bool:
+        """A clock that may jump is believed only if it spans as long a time as the frames were found to last."""
+        if self._is_raw:
+            return False
+        if not self._may_jump:
+            return True
+        return bool(content and self.duration and abs(content.end - self.duration) < 1)
+
+    def _sought(self, time: float) -> Iterator[tuple[float, Frame]] | None:
+        """The frames from the key frame before `time` by FFmpeg's own seeking, or None if that fails."""
+        for lead in LEADS:
+            with suppress(av.FFmpegError):
+                target = (self._origin + time + 0.000999 - lead) / self.stream.time_base  # type: ignore[operator]
+                self.container.seek(math.floor(target), stream=self.stream)
+                wanted = dropwhile(lambda packet: not packet.is_keyframe, _packets_of(self.stream))
+                frames = _decoded(Decoder(self.stream, 0, self._threads), wanted)
+                frames = dropwhile(lambda frame: frame.decoded.pict_type == PictureType.B, frames)  # they lack a past
+                first = next(frames, None)
+                if first and (start := self._stated_time(first)) is not None and 0 <= start <= time:
+                    clock = Clock(-self._origin, self._may_jump)
+                    exact = timed(chain([first], frames), clock, first.stamp - self._origin)  # type: ignore[operator]
+                    return ((whole_milliseconds(each), frame) for each, frame in exact)
         return None
 
-    def picture(self, frame: av.VideoFrame, longest: int | None) -> Picture:
-        """The frame as shown, reduced until its longer side is at most `longest`."""
-        width, height = max(1, round(frame.width * (self.stream.sample_aspect_ratio or 1))), frame.height
-        check_pixels(width, height)
-        size = fitted(width, height, longest)
-        hdr = frame.color_trc in (PQ, HLG)
-        scaled = self._scaler.reformat(frame, *size, "rgb48le" if hdr else "rgb24", interpolation="BICUBIC", threads=1)
-        pixels = tone_map(scaled.to_ndarray(), frame.color_trc) if hdr else scaled.to_ndarray()
-        if matrix := frame.side_data.get("DISPLAYMATRIX"):
-            a, b, _, c, d = struct.unpack_from("=5i", bytes(matrix))  # (x, y) is shown at (ax + cy, bx + dy)
-            if abs(b) > abs(a):
-                pixels, width, height, a, d = pixels.swapaxes(0, 1), height, width, c, b
-            pixels = pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
-        return Picture(np.ascontiguousarray(pixels), width, height)
+    @contextmanager
+    def _stream_of(self, part: Part) -> Iterator[VideoStream]:
+        with ExitStack() as stack:
+            container = self.container
+            if part != self._first_part:
+                container = stack.enter_context(open_container(self.path, part.start, part.end, container.format.name))
+            if not (stream := footage(container).get(part.stream)):
+                raise Unreadable(f"the picture stream at byte {part.start} cannot be found")
+            yield stream
 
-    def _decoded(self) -> Iterator[av.VideoFrame]:
-        started = False  # a recording often starts between key frames, which is no damage
-        for packet in self.container.demux():
-            if (stamp := packet.pts or packet.dts) and packet.time_base:
-                ends = float((stamp + (packet.duration or 0)) * packet.time_base) - self.origin
-                self._reached = max(self._reached, ends)
-            if packet.stream.index == self.stream.index:
-                try:
-                    for frame in self.stream.decode(packet):
-                        started = True
-                        yield frame
-                except av.InvalidDataError:  # a player goes on at the next good frame, too
-                    self._broken += started
+    def _surveyed(self) -> Iterator[Frame]:
+        """The frames of all parts, which are found on the way."""
+        part: Part | None = self._first_part
+        while part:
+            with self._stream_of(part) as stream:
+                decoder = Decoder(stream, len(self._table.parts), self._threads)
+                yield from _decoded(decoder, self._survey.packets(stream, part))
+            self._survey.broken += decoder.broken
+            following = self._survey.following
+            self._table.parts.append(part._replace(end=following.start) if following else part)
+            part = following
+
+    def _replayed(self, table: SeekTable, point: SeekPoint | None) -> Iterator[Frame]:
+        """The frames that `_surveyed` gave, from a seek point or else from the start."""
+        for number in range(point.part if point else 0, len(table.parts)):
+            with self._stream_of(table.parts[number]) as stream:
+                decoder = Decoder(stream, number, self._threads)
+                if point and number == point.part:
+                    frames = _decoded(decoder, _packets_from(stream, point))
+                    yield from dropwhile(lambda frame: not _is_intra(frame), frames)
+                else:
+                    yield from _decoded(decoder, _packets_of(stream))
+
+
+def _is_intra(frame: Frame) -> bool:
+    return frame.decoded.key_frame and frame.decoded.pict_type not in (PictureType.P, PictureType.B)
+
+
+def _decoded(decoder: Decoder, wanted: Iterable[av.Packet]) -> Iterator[Frame]:
+    for packet in wanted:
+        yield from decoder.decode(packet)
+    yield from decoder.drain()
+
+
+def _packets_of(stream: VideoStream) -> Iterator[av.Packet]:
+    with suppress(av.FFmpegError):  # indexing got no further either
+        for packet in packets(stream.container):  # type: ignore[arg-type]
+            if packet.stream_index == stream.index:
+                yield packet
+
+
+def _packets_from(stream: VideoStream, point: SeekPoint) -> Iterator[av.Packet]:
+    """The stream's packets from that of the seek point on. Those before it are passed over without decoding."""
+    container: InputContainer = stream.container  # type: ignore[assignment]
+    for _ in _seeks(container, stream, point):
+        remaining = _packets_of(stream)
+        for packet in remaining:
+            if packet.pos == point.position and packet.size == point.size:
+                return chain([packet], remaining)
+            if packet.pos is not None and packet.pos > point.position + RUN_UP:
+                break
+    raise Unreadable(f"the frame at {point.time:.3f} s is no longer where it was indexed")
+
+
+def _seeks(container: InputContainer, stream: VideoStream, point: SeekPoint) -> Iterator[None]:
+    """Moves the container to one place after another, each further ahead of the seek point."""
+    if container.format.name in JOINABLE or has_flag(container, av.format.Flags.no_timestamps):
+        for position in (point.position - RUN_UP, point.position - 64 * RUN_UP, 0):
+            container.seek(max(0, position), unsupported_byte_offset=True)
+            yield
+        return
+    for lead in LEADS if point.dts is not None else ():
+        with suppress(av.FFmpegError):
+            container.seek(point.dts - round(lead / stream.time_base), stream=stream)  # type: ignore[operator]
+            yield
+    with suppress(av.FFmpegError):
+        container.seek(stream.start_time or 0, stream=stream)
+    yield
 
 
 @contextmanager
 def opened(path: Path, threads: int = 1) -> Iterator[Video]:
-    """Any failure to read or decode inside the block becomes `Unreadable`."""
+    """The video in a file. Any failure to read or decode inside the block becomes `Unreadable`."""
     try:
-        try:
-            options = {"format_whitelist": CONTAINERS, "protocol_whitelist": "file"}
-            container = av.open(f"file:{path}", container_options=options, metadata_errors="replace")
-        except (av.InvalidDataError, av.ArgumentError, av.EOFError) as error:
-            raise NotMedia("not a photograph or video in a known format, or damaged") from error
-        with container:
-            yield Video(container, threads)
+        with open_container(path) as container:
+            yield Video(path, container, threads)
     except av.FFmpegError as error:
         raise Unreadable(error.strerror) from error
 
 
-def read_frame(path: Path, time: float, longest: int | None = None) -> Picture:
-    """The frame that is on screen at `time`."""
-    with opened(path, threads=0) as video:
-        if frame := video.frame_at(time):
-            return video.picture(frame, longest)
-    with opened(path, threads=0) as video:
-        for shown, later in video.frames():
-            if shown > time and frame:
-                break
-            frame = later
-        if not frame:
+def frames_between(
+    path: Path, content: Content | None, start: float, end: float, threads: int = 1
+) -> Iterator[tuple[float, Frame]]:
+    """The frame that is on screen at `start`, and every later one before `end`, each with its time.
+
+    `content` is the file's record, which says how to seek in it. A frame costs only its decoding until its `picture`
+    is asked for.
+    """
+    with opened(path, threads) as video, closing(video.frames_from(start, content)) as frames:  # type: ignore[type-var]
+        on_screen = next(frames, None)
+        if not on_screen:
             raise Unreadable("no frame can be decoded")
-        return video.picture(frame, longest)
+        for time, frame in frames:
+            if time > start:
+                yield on_screen
+                if time >= end:
+                    return
+            on_screen = time, frame
+        yield on_screen
+
+
+def read_frame(path: Path, time: float, longest: int | None = None, content: Content | None = None) -> Picture:
+    """The frame that is on screen at `time`. Without the file's record, a broadcast stream is read from its start."""
+    ((_, frame),) = frames_between(path, content, time, time, threads=0)
+    return frame.picture(longest)
 
 
 def media_type(path: Path) -> str:

@@ -26,7 +26,7 @@ class Media:
         if not FRAME_ID.fullmatch(name):
             return self._uploads.original(name)
         _, content, time = self.frame(name)
-        return Original(name, content.width, content.height, partial(self._read, name, content, time))
+        return Original(name, *content.size(time), partial(self._read, name, content, time))
 
     def named(self, text: str) -> Original:
         """For the command line only: an image file, or else a frame."""
@@ -53,4 +53,4 @@ class Media:
 
     def _read(self, name: str, content: Content, time: float, longest: int | None) -> Picture:
         path = self.locate(name)
-        return read_photo(path, longest) if content.fps is None else read_frame(path, time, longest)
+        return read_photo(path, longest) if content.fps is None else read_frame(path, time, longest, content)

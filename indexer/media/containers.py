@@ -1,0 +1,127 @@
+"""Video containers, opened so that FFmpeg sees the bytes of one file and nothing else, not even its name."""
+
+import io
+import os
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from indexer.errors import NotMedia, Unreadable
+
+JOINABLE = ("mpegts", "mpeg")  # can be cut and joined at any byte, and their streams may come and go
+SUSTAINED = 12  # packets in a row from one stream, more than a muxer lets pass between two of another's
+TEXT_ART = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg would draw these as video
+NO_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image | Disposition.dependent
+JPEG_START = b"\xff\xd8\xff"
+
+
+class _Window(io.RawIOBase):
+    """A range of a file's bytes, as a file."""
+
+    def __init__(self, descriptor: int, start: int, end: int) -> None:
+        self._descriptor, self._start, self._size, self._position = descriptor, start, end - start, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        size = min(size, self._size - self._position)
+        data = os.pread(self._descriptor, size, self._start + self._position) if size > 0 else b""
+        self._position += len(data)
+        return data
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        position = offset + (0, self._position, self._size)[whence]
+        if position < 0:
+            return -1  # FFmpeg's sign of failure
+        self._position = position
+        return position
+
+
+@contextmanager
+def open_container(
+    path: Path, start: int = 0, end: int | None = None, format: str | None = None
+) -> Iterator[InputContainer]:
+    """The container in the bytes from `start` to `end`, in any format of FFmpeg's.
+
+    No protocol is allowed, so a playlist or the like cannot make FFmpeg open another file or a URL.
+    """
+    with path.open("rb") as file:
+        if format is None and file.read(len(JPEG_START)) == JPEG_START:
+            format = "mjpeg"  # which FFmpeg would take for a still image
+        window = _Window(file.fileno(), start, path.stat().st_size if end is None else end)
+        options = {"protocol_whitelist": "none"}
+        try:
+            container = av.open(window, "r", format, container_options=options, metadata_errors="replace")
+        except av.FFmpegError as error:
+            raise NotMedia("not a photograph or video in a known format, or damaged") from error
+        with container:
+            # By default PyAV invents the timestamps that are missing, and in the wrong order.
+            container.flags &= ~av.container.Flags.gen_pts.value  # type: ignore[operator]
+            yield container
+
+
+def has_flag(container: InputContainer, flag: av.format.Flags) -> bool:
+    """Whether the container's format has that property."""
+    return bool(container.format.flags & flag.value)  # type: ignore[operator]
+
+
+def footage(container: InputContainer) -> dict[int, VideoStream]:
+    """The streams of moving pictures, by the number under which a `Part` knows them."""
+    by_id = container.format.name in JOINABLE
+    streams = [stream for stream in container.streams.video if not stream.disposition & NO_FOOTAGE]
+    return {stream.id if by_id else stream.index: stream for stream in streams}
+
+
+def packets(container: InputContainer) -> Iterator[av.Packet]:
+    """The packets of all streams from here on, without the empty ones, which would drain a decoder."""
+    for packet in container.demux():
+        if packet.size:
+            yield packet
+        elif packet.pts is None and packet.dts is None and packet.pos is None:
+            return  # PyAV's own mark of the end. Going on fails if a stream appeared late
+
+
+def main_stream(path: Path, container: InputContainer) -> int:
+    """The number of the stream that a player would show first. Refuses what is not video."""
+    format, streams = container.format.name, footage(container)
+    if format in TEXT_ART or format in ("svg_pipe", "ico"):
+        raise NotMedia("not a photograph or video in a known format")
+    if format.endswith("_pipe"):
+        raise Unreadable(f"a still image ({format.removesuffix('_pipe').upper()}) that is damaged or not supported")
+    if not streams:
+        raise NotMedia("it has sound but no picture" if container.streams.audio else "it has no picture")
+    best = container.streams.best("video")
+    number = next((number for number, stream in streams.items() if best and stream.index == best.index), min(streams))
+    if format in JOINABLE and len(streams) > 1 and (earlier := successor(path, format, 0, None, number)):
+        return earlier[1]
+    return number
+
+
+def successor(path: Path, format: str, start: int, end: int | None, silent: int) -> tuple[int, int] | None:
+    """The position and number of a stream that carries the picture from `start` on, while the stream `silent` has none.
+
+    The bytes are opened anew, because PyAV hides the streams that first appear after a file's beginning.
+    """
+    counts: Counter[int] = Counter()
+    first: dict[int, int] = {}
+    with suppress(NotMedia, av.FFmpegError), open_container(path, start, end, format) as container:
+        streams = footage(container)
+        for packet in packets(container) if streams.keys() - {silent} else ():
+            if (number := packet.stream.id) in streams:
+                counts[number] += 1
+                first.setdefault(number, start + (packet.pos or 0))
+                if counts[silent] > 2:  # fewer may be the remains of its last frames
+                    return None
+                if counts[number] >= SUSTAINED:
+                    return first[number], number
+    return None
