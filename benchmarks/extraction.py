@@ -1,9 +1,9 @@
-"""How near `resight index` comes to the rate of decoding, SIFT and the network alone, and in how much memory.
+"""How near `resight index` comes to the rate of decoding, SIFT and the networks alone, and in how much memory.
 
     python -m benchmarks.extraction DATA [--sets landmarks videos] [--count 150]
 
 "Alone" is those three steps on all cores, with nothing stored. For video it decodes every frame, as finding cuts needs,
-and extracts the frames that Resight keeps. Both sides start with the network loaded. Memory is the peak that cannot be
+and extracts the frames that Resight keeps. Both sides start with the networks loaded. Memory is the peak that cannot be
 paged out, of a whole `resight index` and its decoders, building the index included. Linux only.
 """
 
@@ -15,8 +15,7 @@ import numpy as np
 
 from benchmarks.common import COMMAND, options, print_markdown, source, timed, watched
 from indexer.features import sift
-from indexer.features.networks.dinov2 import fit, network
-from indexer.features.networks.network import PATCHES
+from indexer.features.networks import PATCH_NETWORK, SEMANTIC_NETWORK
 from indexer.media.files import WORKING_SIZE, frames_at
 from indexer.parallel import each
 from indexer.pipeline.extract import Extraction, PendingFile
@@ -32,11 +31,13 @@ def with_resight(paths: list[Path]) -> list[File]:
         return list(Extraction(Collection.create(Path(folder)), jobs, {}, SILENT))
 
 
-def alone(files: list[File]) -> None:
-    def extract(pixels: np.ndarray) -> None:
-        sift.detect(pixels)
-        network()([fit(pixels, PATCHES)])
+def extract(pixels: np.ndarray) -> None:
+    sift.detect(pixels)
+    PATCH_NETWORK.embed([pixels])
+    SEMANTIC_NETWORK.embed([pixels])
 
+
+def alone(files: list[File]) -> None:
     def decode(file: File) -> list[np.ndarray]:
         assert file.content
         return [pixels for _, pixels in frames_at(Path(file.path), file.content.times if file.content.fps else None)]
@@ -56,7 +57,7 @@ def main() -> None:
     parser = options(__doc__, ("landmarks", "videos"))
     parser.add_argument("--count", type=int, default=150, help="files of each set")
     given, rows = parser.parse_args(), []
-    network()([fit(np.zeros((WORKING_SIZE, WORKING_SIZE, 3), np.uint8), PATCHES)])
+    extract(np.zeros((WORKING_SIZE, WORKING_SIZE, 3), np.uint8))
     for name in given.sets:
         paths = [path for path in sorted(source(given, name).iterdir()) if looks_like_media(path.name)][: given.count]
         started = time.perf_counter()

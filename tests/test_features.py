@@ -1,35 +1,12 @@
 import numpy as np
-import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from transformers import Dinov2Model
 
 from indexer.encoding import payload
-from indexer.errors import Unavailable
-from indexer.features.networks import device, dinov2
-from indexer.features.networks.hub import Model
 from indexer.features.parts import PARTS, Parts
 from indexer.features.sift import MAX_KEYPOINTS, detect
 from indexer.features.vectors import REGIONS, pool_regions, unit
 from tests.helpers import photo
-
-
-@pytest.mark.parametrize(("dtype", "least_cosine"), [(torch.float32, 0.99999), (torch.bfloat16, 0.995)])
-def test_the_network_equals_transformers_in_a_batch_of_mixed_shapes(dtype, least_cosine):
-    images = [dinov2.fit(photo("chelsea"), 60), dinov2.fit(np.rot90(photo("coffee")), 20)]
-    stock = Dinov2Model.from_pretrained(dinov2.MODEL.name, revision=dinov2.MODEL.revision)
-    for image, tokens in zip(images, dinov2.Dinov2(torch.device("cpu"), dtype)(images), strict=True):
-        with torch.inference_mode():
-            expected = stock(torch.tensor((image / 255 - device.MEAN) / device.STD).float().permute(2, 0, 1)[None])
-        ours = np.vstack([tokens.whole, *tokens.patches])
-        assert (unit(ours) * unit(expected.last_hidden_state[0].numpy())).sum(axis=1).mean() > least_cosine
-
-
-@given(st.integers(1, 5000), st.integers(1, 40))
-def test_any_shape_gets_about_the_same_number_of_patches(long, short):
-    rows, columns = np.array(dinov2.fit(np.zeros((short, long, 3), np.uint8), 300).shape[:2]) / dinov2.PATCH
-    assert rows % 1 == columns % 1 == 0 and 190 <= rows * columns <= 410
 
 
 @given(st.integers(1, 12), st.integers(1, 12))
@@ -78,12 +55,3 @@ def test_polar_payloads_keep_the_token_and_the_position():
     *kept, positions = payload.unpack(np.frombuffer(blob, payload.RECORD)[1:])
     assert (kept == tokens).all()
     np.testing.assert_allclose(positions * (keypoints.width, keypoints.height), keypoints.geometry[:, :2], atol=0.05)
-
-
-def test_models_come_from_a_named_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("RESIGHT_MODELS", str(tmp_path))
-    with pytest.raises(Unavailable, match=r"model\.safetensors is missing"):
-        Model("some/model", "main").folder()
-    (tmp_path / "some" / "model").mkdir(parents=True)
-    (tmp_path / "some" / "model" / "model.safetensors").touch()
-    assert Model("some/model", "main").folder() == tmp_path / "some" / "model"

@@ -10,8 +10,8 @@ import torch
 from indexer.candidates.masks import Candidates
 from indexer.candidates.ranking import overlaps
 from indexer.candidates.sam_decoder import Decoder, Embedding
-from indexer.features.networks.device import normalised
 from indexer.features.networks.hub import Model
+from indexer.features.networks.stock import Normalise
 from indexer.media.picture import resized
 from indexer.parallel import cores, each
 
@@ -40,12 +40,12 @@ def network() -> tuple[Any, Decoder]:
 
 def features(pixels: np.ndarray) -> list[torch.Tensor]:
     """The encoder's feature maps of an RGB image. This takes seconds."""
-    square = normalised(resized(pixels, (INPUT, INPUT)), torch.device("cpu"))
+    square = Normalise()(torch.tensor(resized(pixels, (INPUT, INPUT))))
 
     def encode() -> list[torch.Tensor]:
         model, _ = network()
         torch.set_num_threads(cores())
-        return model.get_image_embeddings(square.permute(2, 0, 1)[None])
+        return model.get_image_embeddings(square)
 
     return _encoder.submit(encode).result()
 

@@ -3,7 +3,10 @@
 from indexer.features.networks.network import Network
 
 NETWORKS = {
-    "dinov2": Network("dinov2-small", 384, "dinov2"),
-    "resnet50": Network("resnet50", 2048, "resnet"),
+    "dinov2": Network("dinov2-small", 384, "dinov2:SMALL"),
+    "dinov2-base": Network("dinov2-base", 768, "dinov2:BASE"),
+    "siglip2": Network("siglip2-base", 768, "siglip2:BASE"),
+    "resnet50": Network("resnet50", 2048, "resnet:RESNET50"),
 }
 PATCH_NETWORK = NETWORKS["dinov2"]  # gives every frame its regions and parts
+SEMANTIC_NETWORK = NETWORKS["siglip2"]  # knows what a picture shows, reads lettering, and also embeds words

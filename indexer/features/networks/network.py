@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Protocol, cast
 
 import numpy as np
@@ -19,7 +19,7 @@ class Embedding:
 
 
 class Adapter(Protocol):
-    """The two functions of a network's module."""
+    """What stands between a published model and the rest of Resight. Any number of threads may call it."""
 
     def fit(self, pixels: np.ndarray, patches: int) -> np.ndarray:
         """The image at the size at which the network should see it. A network of a fixed size ignores `patches`."""
@@ -28,19 +28,30 @@ class Adapter(Protocol):
         """The embeddings of RGB images that are already fitted."""
 
 
+class TextAdapter(Adapter, Protocol):
+    """The adapter of a network that puts words in the same space as images."""
+
+    def run_text(self, texts: Sequence[str], threads: int) -> np.ndarray:
+        """(n, d) float32: a vector for each text."""
+
+
 @dataclass(frozen=True)
 class Network:
     """A line in the table of networks."""
 
     name: str  # in the names of feature families
     width: int  # of its vectors
-    module: str  # its adapter, which is imported on first use, since that is slow
+    location: str  # of its adapter, as MODULE:NAME in this package. It is imported on first use, since that is slow
 
     @property
     def adapter(self) -> Adapter:
-        """The module that runs it."""
-        return cast(Adapter, import_module(f"{__package__}.{self.module}"))
+        """The object that runs it."""
+        return cast(Adapter, resolve_name(f"{__package__}.{self.location}"))
 
     def embed(self, images: Sequence[np.ndarray], patches: int = PATCHES, threads: int = 1) -> list[Embedding]:
         """The embeddings of RGB images of any size."""
         return self.adapter.run([self.adapter.fit(pixels, patches) for pixels in images], threads)
+
+    def embed_text(self, texts: Sequence[str], threads: int = 1) -> np.ndarray:
+        """(n, d) float32, to be compared by cosine with `Embedding.whole`. Only for a network with a text tower."""
+        return cast(TextAdapter, self.adapter).run_text(texts, threads)

@@ -1,0 +1,44 @@
+"""Running a graph in OpenVINO, which is how the processor is used."""
+
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+
+from indexer.features.networks.conversion import converted
+from indexer.features.networks.graph import Graph
+from indexer.features.networks.vino import ov
+from indexer.parallel import cores
+
+
+class OpenVinoRunner:
+    """A graph on the processor. It is compiled once for each number of threads that a call asks for."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.model = converted(graph)
+        self.compiled: dict[int, ov.CompiledModel] = {}
+        self.compiling = threading.Lock()
+
+    def __call__(self, inputs: Sequence[np.ndarray], threads: int) -> list[np.ndarray]:
+        threads = min(threads, cores())
+        with self.compiling:
+            if threads not in self.compiled:
+                self.compiled[threads] = compile_model(self.model, threads)
+        request = self.compiled[threads].create_infer_request()
+        request.start_async(list(inputs))  # this takes any free stream, where `infer` waits for the caller's own
+        request.wait()
+        return [tensor.data.copy() for tensor in request.output_tensors]
+
+
+def compile_model(model: ov.Model, threads: int) -> ov.CompiledModel:
+    """With as many streams of `threads` threads as the cores can carry. The streams share the weights."""
+    core, streams = ov.Core(), cores() // threads
+    has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    settings = {
+        "NUM_STREAMS": streams,
+        "INFERENCE_NUM_THREADS": streams * threads,
+        "INFERENCE_PRECISION_HINT": "bf16" if has_bfloat16 else "f32",
+        "ENABLE_HYPER_THREADING": True,  # as `cores` counts them
+        "ENABLE_CPU_PINNING": False,  # other networks, SIFT and other processes want the same cores
+    }
+    return core.compile_model(model, "CPU", settings)

@@ -1,0 +1,88 @@
+"""The published models as torch modules that take pixels. Only a conversion or a GPU imports this, which is slow."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from safetensors import safe_open
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torchvision.models import resnet50
+
+IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+def pretrained(architecture: Any, folder: Path, config: transformers.PretrainedConfig) -> Any:
+    """A model of transformers, loaded without its report on the weights that this part of the model does not use."""
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    model, report = architecture.from_pretrained(folder, config=config, dtype=torch.float32, output_loading_info=True)
+    if report["missing_keys"]:  # transformers would fill them with random numbers
+        raise ValueError(f"it has no weights for {min(report['missing_keys'])}")
+    return model
+
+
+class Normalise(nn.Module):
+    """From (height, width, 3) uint8 RGB to the batch of one that a model was trained on."""
+
+    def __init__(self, mean: tuple = IMAGENET_MEAN, deviation: tuple = IMAGENET_DEVIATION) -> None:
+        super().__init__()
+        self.mean = nn.Buffer(255 * torch.tensor(mean))
+        self.deviation = nn.Buffer(255 * torch.tensor(deviation))
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return ((pixels.float() - self.mean) / self.deviation).permute(2, 0, 1)[None]
+
+
+class VisionTransformer(nn.Module):
+    """Gives an image's pooled output (d,) and its last hidden state (tokens, d)."""
+
+    def __init__(self, model: nn.Module, normalise: Normalise) -> None:
+        super().__init__()
+        self.model, self.normalise = model, normalise
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        output = self.model(self.normalise(pixels))
+        return output.pooler_output[0], output.last_hidden_state[0]
+
+
+def dinov2(folder: Path) -> nn.Module:
+    """DINOv2 small or base. The configuration follows from the weights, so that a model's folder needs only those."""
+    with safe_open(folder / "model.safetensors", "pt") as weights:
+        (width,) = weights.get_slice("layernorm.weight").get_shape()
+    config = transformers.Dinov2Config(hidden_size=width, num_attention_heads=width // 64, image_size=518)
+    return VisionTransformer(pretrained(transformers.Dinov2Model, folder, config), Normalise())
+
+
+def siglip_vision(folder: Path) -> nn.Module:
+    """The image tower of SigLIP 2 base."""
+    model = pretrained(transformers.SiglipVisionModel, folder, transformers.SiglipVisionConfig())
+    return VisionTransformer(model, Normalise(mean=(0.5,), deviation=(0.5,)))
+
+
+class SiglipText(nn.Module):
+    """The text tower of SigLIP 2 base without its table of tokens: from their vectors (64, d) to the text's (d,)."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        model = pretrained(transformers.SiglipTextModel, folder, transformers.SiglipTextConfig(vocab_size=256_000))
+        self.positions = model.embeddings.position_embedding.weight
+        self.encoder, self.norm, self.head = model.encoder, model.final_layer_norm, model.head
+
+    def forward(self, tokens: Tensor) -> tuple[Tensor]:
+        hidden = self.encoder(inputs_embeds=(tokens + self.positions)[None]).last_hidden_state
+        return (self.head(self.norm(hidden[:, -1]))[0],)
+
+
+class ResNetTrunk(nn.Module):
+    """Gives ResNet-50's last feature map (rows, columns, d)."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        classifier = resnet50()
+        classifier.load_state_dict(load_file(folder / "model.safetensors"))
+        self.layers = nn.Sequential(Normalise(), *list(classifier.children())[:-2])
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor]:
+        return (self.layers(pixels)[0].permute(1, 2, 0),)
