@@ -5,12 +5,15 @@ are held to one thread, and Resight splits the work itself. Everything run here 
 """
 
 import ctypes
+import math
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -23,9 +26,29 @@ M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -2, -3, -8  # f
 
 @cache
 def cores() -> int:
-    """How many threads to keep busy: `RESIGHT_THREADS`, or else every core that this process may use."""
+    """How many threads to keep busy: `RESIGHT_THREADS`, or else as many cores as this process may use."""
+    if chosen := os.environ.get("RESIGHT_THREADS"):
+        return max(1, int(chosen))
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, int(os.environ.get("RESIGHT_THREADS", allowed)))
+    return min([allowed, *cpu_quotas()])
+
+
+def cpu_quotas(root: Path = Path("/")) -> Iterator[int]:
+    """The cores' worth of time that Linux grants this process's control groups, as a container or systemd sets them.
+
+    A group is also bound by those above it. A container sees its own group at the top, whatever its name is outside.
+    """
+    membership = root / "proc/self/cgroup"
+    for line in membership.read_text().splitlines() if membership.exists() else []:
+        _, controllers, name = line.split(":", 2)  # the second version of control groups names no controllers
+        group = Path(name.lstrip("/"))
+        files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
+        for level in (group, *group.parents):
+            folder = root / "sys/fs/cgroup" / ("cpu" if "cpu" in controllers.split(",") else controllers) / level
+            with suppress(OSError, ValueError):  # no such file, or the quota is `max`
+                quota, period = map(int, " ".join((folder / file).read_text() for file in files).split())
+                if quota > 0:
+                    yield math.ceil(quota / period)
 
 
 @cache
@@ -63,7 +86,10 @@ def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         return [function(item) for item in items]
     tasks = [(item, helpers.submit(function, item)) for item in items]
     try:
-        own = {place: function(item) for place, (item, task) in reversed(list(enumerate(tasks))) if task.cancel()}
+        own = {}
+        for place, (item, task) in reversed(list(enumerate(tasks))):  # from the end, which the pool reaches last
+            if task.cancel():
+                own[place] = function(item)
         return [own[place] if place in own else task.result() for place, (_, task) in enumerate(tasks)]
     finally:
         for _, task in tasks:  # after a failure or Ctrl-C
