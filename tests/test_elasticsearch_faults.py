@@ -1,21 +1,30 @@
 """A real Elasticsearch that refuses, stops, or asks who is calling."""
 
 import json
+import socket
 import subprocess
 import tempfile
 import threading
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from wsgiref.simple_server import make_server
 
+import numpy as np
 import pytest
 from elasticsearch import Elasticsearch, TransportError
 
-from indexer.engines import elastic
+from indexer.encoding.fields import Schema
+from indexer.engines import elastic, elastic_connection
+from indexer.engines.base import Document
+from indexer.errors import Unavailable
 from indexer.pipeline import publish
 from indexer.store.collection import Collection
+from indexer.store.filters import Facts
 from scripts.elasticsearch_server import VERSION, Node
 from tests.helpers import photo, save
 
+SCHEMA = Schema((), {}, ("b",))
 PASSWORD = "correct-horse-battery"
 EVERYTHING = {
     "cluster": ["all"],
@@ -67,6 +76,71 @@ def test_a_node_that_is_down_goes_unnoticed(resight, search, copy_collection, el
     for _ in range(6):  # the client starts at a random node
         resight("index", media / "films", "-c", folder)
     assert search(media / "photos/brick.png", "-c", folder)[0]["path"] == "brick.png"
+
+
+def test_a_node_that_is_silent_goes_unnoticed(elasticsearch, monkeypatch):
+    monkeypatch.setattr(elastic_connection, "PROBE_TIMEOUT", 1)
+    with socket.create_server(("127.0.0.1", 0)) as silent:  # the system accepts for it, and nobody answers
+        cluster = elastic.Cluster(f"http://127.0.0.1:{silent.getsockname()[1]},{elasticsearch}", "resight-silent-")
+        index = cluster.create("a", SCHEMA)
+        assert [(index.count(), len(index.keys())) for _ in range(3)] == [(0, 0)] * 3
+        cluster.drop("a")
+        with silent.accept()[0] as asked:
+            assert asked.recv(6) == b"HEAD /"  # and so no request waited there for its own, long timeout
+
+
+def test_a_shard_that_is_away_is_not_taken_for_damage(elasticsearch):
+    cluster, nowhere = elastic.Cluster(elasticsearch, "resight-away-"), "index.routing.allocation.require._name"
+    cluster.client.indices.create(index="resight-away-a", settings={nowhere: "gone"}, wait_for_active_shards=0)
+    try:
+        with pytest.raises(Unavailable, match="shards of resight-away-a are away"):
+            cluster.is_intact("a")
+        cluster.client.indices.put_settings(index="resight-away-a", settings={nowhere: None})
+        cluster.client.cluster.health(index="resight-away-a", wait_for_status="yellow")
+        assert cluster.is_intact("a")
+    finally:
+        cluster.drop("a")
+    assert not cluster.is_intact("a")
+
+
+def test_deleted_documents_are_expunged(elasticsearch):
+    cluster = elastic.Cluster(elasticsearch, "resight-expunged-")
+    index = cluster.create("a", SCHEMA)
+    index.put(Document(key, Facts("s", "p", "photo", 0), {"b": b"x"}) for key in range(50))
+    index.delete(np.array([7]))
+    index.expunge()
+    documents = cluster.client.indices.stats(index=index.name)["_all"]["primaries"]["docs"]
+    cluster.drop("a")
+    assert (documents["count"], documents["deleted"]) == (49, 0)
+
+
+@contextmanager
+def answering(status, body, product="Elasticsearch"):
+    """A cluster on a server that has one answer to everything."""
+
+    def site(environ, start):
+        start(f"{status} -", [("Content-Type", "application/json"), ("X-Elastic-Product", product)])
+        return [json.dumps(body).encode()]
+
+    with make_server("127.0.0.1", 0, site) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        try:
+            yield elastic.Cluster(f"http://127.0.0.1:{server.server_port}", "")
+        finally:
+            server.shutdown()
+
+
+@pytest.mark.parametrize("status", [200, 406, 404])
+def test_another_product_is_named_as_the_cause(status):
+    with answering(status, {}, product="") as cluster, pytest.raises(Unavailable, match="OpenSearch included"):
+        cluster.check()
+
+
+@pytest.mark.parametrize("failed", [0, 1])
+def test_a_count_of_only_some_shards_is_refused(failed):
+    answer = {"count": 5, "_shards": {"total": 3, "successful": 2, "skipped": 0, "failed": failed}}
+    with answering(200, answer) as cluster, pytest.raises(Unavailable, match="only 2 of the index's 3 shards"):
+        cluster.open("a", SCHEMA)
 
 
 @pytest.fixture(scope="module")
@@ -149,6 +223,27 @@ def test_tls_with_a_password_or_a_key(resight, search, copy_collection, secured,
     assert key.encode() not in stored and PASSWORD.encode() not in stored
     monkeypatch.delenv("RESIGHT_ES_CA")
     assert "RESIGHT_ES_CA" in resight("search", query, "-c", folder, status=1).stderr
+
+
+def test_a_corrupt_shard_is_damage(secured, signed_in):
+    cluster = elastic.Cluster(secured.url, "resight-corrupt-")
+    index, indices = cluster.create("a", SCHEMA), cluster.client.indices
+    index.put([Document(1, Facts("s", "p", "photo", 0), {"b": b"x"})])
+    folder = indices.get_settings(index=index.name)[index.name]["settings"]["index"]["uuid"]
+    indices.close(index=index.name)
+    for path in secured.home.glob(f"data/indices/{folder}/0/index/*.cfs"):
+        path.write_bytes(bytes(path.stat().st_size))
+    indices.open(index=index.name, wait_for_active_shards=0)
+    try:
+        for _ in range(100):  # it is away at first, while the node reads its files
+            with suppress(Unavailable):
+                assert not cluster.is_intact("a")
+                return
+            time.sleep(0.2)
+        cluster.is_intact("a")
+        pytest.fail("the damage was found too late")
+    finally:
+        cluster.drop("a")
 
 
 def test_a_server_that_stops_in_mid_run_loses_nothing(

@@ -3,91 +3,53 @@
 Only what every distribution has on the free licence is used: no scripts, no analysers, no delete-by-query.
 """
 
-import logging
 import os
+import re
 import threading
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pybase64
 from cachetools import LRUCache
-from elasticsearch import ApiError, Elasticsearch, NotFoundError, SSLError, TransportError, helpers
-from elasticsearch.serializer import OrjsonSerializer
+from elasticsearch import BadRequestError, helpers
 
 import mappings
 from indexer.encoding.fields import Schema, Tokens
 from indexer.engines.base import MAX_RESULTS, Blobs, Document, IndexLost, TopKeys, best
+from indexer.engines.elastic_connection import Connection
 from indexer.errors import Unavailable
 from indexer.parallel import slices
 from indexer.store.filters import Filter
 
-TIMEOUT = 120  # seconds; the client has none of its own
 RETRIES = 5  # of a bulk item that is answered 429, after 1, 2, 4... seconds
 CLAUSES = 1000  # terms in one query: only 1,024 clauses are guaranteed, and the filter needs a few
 CACHE_BYTES = 512 << 20  # of fetched payloads and vectors, which never change under their key
 FETCHED = 200  # values in one request: 10 MB of payloads at most
+MERGE_TIMEOUT = 3600  # seconds; erasing one document rewrites its whole segment, of up to 5 GB
+# By default a segment may keep a tenth of its documents deleted, and they are kept for 12 hours for replicas' sake.
+EXPUNGE_ALL = {"merge.policy.expunge_deletes_allowed": 0, "soft_deletes.retention_lease.period": "0s"}
+CORRUPTION = re.compile(r"CorruptIndexException|corrupt_index_exception")  # in an explanation of a shard's state
 
-logging.getLogger("elastic_transport").setLevel(logging.ERROR)  # it logs a traceback for each retry
 _downloads = ThreadPoolExecutor(4)  # apart from the pool for arithmetic, since these mostly wait
 
 
-class Cluster:
+class Cluster(Connection):
+    """The indexes whose names start with `prefix`. `base.Engine` says what each method does."""
+
     def __init__(self, url: str, prefix: str) -> None:
-        self.url, self.prefix = url, prefix
-        password, certificate = os.environ.get("RESIGHT_ES_PASSWORD"), os.environ.get("RESIGHT_ES_CA")
-        trust: dict[str, Any] = {"ca_certs": certificate} if certificate and url.startswith("https") else {}
-        try:
-            self.client = Elasticsearch(
-                url.split(","),
-                api_key=os.environ.get("RESIGHT_ES_API_KEY"),
-                basic_auth=(os.environ.get("RESIGHT_ES_USER", "elastic"), password) if password else None,
-                serializer=OrjsonSerializer(),
-                request_timeout=TIMEOUT,
-                max_retries=2 + url.count(","),  # each on the next node
-                **trust,
-            )
-        except (ValueError, OSError) as error:
-            raise Unavailable(f"cannot connect to Elasticsearch at {url}: {error}") from error
-
-    @contextmanager
-    def explained(self, index: str = "") -> Iterator[None]:
-        """Turns the client's errors into one line with a remedy."""
-        try:
-            yield
-        except ApiError as error:
-            if index and isinstance(error, NotFoundError):
-                raise IndexLost(f"{index} at {self.url}") from error
-            raise self.refusal(error.status_code, str(error)) from error
-        except SSLError as error:
-            raise Unavailable(
-                f"TLS with Elasticsearch at {self.url} failed: name its authority's certificate in RESIGHT_ES_CA"
-            ) from error
-        except TransportError as error:
-            raise Unavailable(
-                f"cannot reach Elasticsearch at {self.url} ({type(error).__name__}): start "
-                "it, or move the collection with `resight rebuild --engine URL` or `--engine embedded`"
-            ) from error
-
-    def refusal(self, status: int, reason: str) -> Unavailable:
-        remedy = "run the command again once it is well; nothing is lost"
-        if status in (401, 403):
-            remedy = "set RESIGHT_ES_API_KEY, or RESIGHT_ES_USER and RESIGHT_ES_PASSWORD"
-        if "cluster_block" in reason:
-            remedy = "the index is read-only, as it becomes when a disk is 95 % full; free space and run this again"
-        return Unavailable(
-            f"Elasticsearch at {self.url} answered {status} ({' '.join(reason.split())[:300]}): {remedy}"
-        )
+        super().__init__(url)
+        self.prefix = prefix
 
     def check(self) -> None:
+        """Raises `Unavailable` unless the server answers, and is an Elasticsearch."""
         with self.explained():  # not `ping`, which some distributions do not answer
-            self.client.options(request_timeout=10).cluster.health()
+            self.quick.cluster.health()
 
     def names(self) -> list[str]:
         with self.explained():
-            return [name.removeprefix(self.prefix) for name in self.client.indices.get_alias(index=f"{self.prefix}*")]
+            return [name.removeprefix(self.prefix) for name in self.quick.indices.get_alias(index=f"{self.prefix}*")]
 
     def create(self, name: str, schema: Schema) -> "ElasticIndex":
         body = mappings.index()
@@ -102,7 +64,11 @@ class Cluster:
         # Writes name an alias and insist on one. Otherwise a write to an index that was lost would make a new one
         # with guessed mappings.
         with self.explained():
-            self.client.indices.create(index=self.prefix + name, aliases={f"{self.prefix}{name}.write": {}}, **body)
+            try:
+                self.client.indices.create(index=self.prefix + name, aliases={f"{self.prefix}{name}.write": {}}, **body)
+            except BadRequestError as error:  # a node may have made it and then fallen silent, and the next was asked
+                if error.error != "resource_already_exists_exception" or len(self.open(name, schema).keys()):
+                    raise
         return ElasticIndex(self, self.prefix + name, schema)
 
     def open(self, name: str, schema: Schema) -> "ElasticIndex":
@@ -115,11 +81,30 @@ class Cluster:
             self.client.indices.delete(index=self.prefix + name, ignore_unavailable=True)
 
     def is_intact(self, name: str) -> bool:
-        with self.explained():  # Lucene checks its own files, and fails a shard that is damaged
-            return self.client.cluster.health(index=self.prefix + name)["status"] != "red"
+        """False if the index is gone, or if Lucene has found a shard corrupt and no sound copy is in use. A shard that
+        is merely away may come back, so that raises `Unavailable`."""
+        index = self.prefix + name
+        with self.explained():
+            if name not in self.names():
+                return False
+            shards = self.client.cluster.health(index=index, level="shards")["indices"][index]["shards"]
+            away = [int(number) for number, shard in shards.items() if not shard["primary_active"]]
+            for shard in away:
+                explanation = self.client.cluster.allocation_explain(index=index, shard=shard, primary=True)
+                if CORRUPTION.search(str(explanation.body)):
+                    return False
+            if away:
+                raise Unavailable(
+                    f"{len(away)} of the {len(shards)} shards of {index} are away at {self.url}: "
+                    "run this again when all nodes are back, or `resight rebuild` if their data is gone for good"
+                )
+            self.check_whole(self.client.count(index=index))
+        return True
 
 
 class ElasticIndex:
+    """One index of a cluster. `base.Index` says what each method does."""
+
     def __init__(self, cluster: Cluster, name: str, schema: Schema) -> None:
         self.cluster, self.client, self.name, self.schema = cluster, cluster.client, name, schema
         self.cache: LRUCache[tuple[str, int], bytes] = LRUCache(CACHE_BYTES, getsizeof=len)
@@ -131,9 +116,20 @@ class ElasticIndex:
     def delete(self, keys: np.ndarray) -> None:
         self._bulk({"_op_type": "delete", "_id": key} for key in keys.tolist())
 
+    def expunge(self) -> None:
+        """Erase deleted documents from Lucene's files, where they would stay until a merge came by."""
+        with self.cluster.explained(self.name):
+            self.client.indices.put_settings(index=self.name, settings=EXPUNGE_ALL)
+            self.client.indices.flush(index=self.name)
+            merging = self.client.options(request_timeout=MERGE_TIMEOUT, retry_on_timeout=False)
+            merging.indices.forcemerge(index=self.name, only_expunge_deletes=True)
+            self.client.indices.refresh(index=self.name)
+
     def count(self) -> int:
         with self.cluster.explained(self.name):
-            return self.client.count(index=self.name)["count"]
+            response = self.cluster.quick.count(index=self.name)
+        self.cluster.check_whole(response)
+        return response["count"]
 
     def keys(self) -> np.ndarray:
         with self.cluster.explained(self.name):  # a writer that was killed may have left documents unseen
@@ -222,17 +218,17 @@ class ElasticIndex:
             self.client.indices.refresh(index=self.name)
 
     def _search(self, size: int, *fields: str, **body: Any) -> list[dict[str, Any]]:
+        body |= {
+            "index": self.name,
+            "size": size,
+            "stored_fields": "_none_",
+            "docvalue_fields": ["key", *fields],
+            "track_total_hits": False,
+            "allow_partial_search_results": False,
+            "filter_path": "hits.hits._score,hits.hits.fields",
+        }
         with self.cluster.explained(self.name):
-            response = self.client.search(
-                index=self.name,
-                size=size,
-                stored_fields="_none_",
-                docvalue_fields=["key", *fields],  # type: ignore[list-item]
-                track_total_hits=False,
-                allow_partial_search_results=False,
-                filter_path="hits.hits._score,hits.hits.fields",
-                **body,
-            )
+            response = self.cluster.read(lambda client: client.search(**body))
         return response.get("hits", {}).get("hits", [])
 
 
