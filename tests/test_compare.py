@@ -7,11 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from indexer.errors import BadInput
+from indexer.progress import SILENT
+from search_api.evaluation.comparison import compare
 from search_api.evaluation.documents import JudgedDocuments
 from search_api.evaluation.judgements import parse_judgements, parse_run
 from search_api.evaluation.metrics import measure, p_value
 from search_api.evaluation.runs import Run, falling
+from search_api.evaluation.topics import Topic
 from search_api.retrieval.modes import named_modes
+from search_api.service.core import Service
 from tests.helpers import encoded, finished, photo, save
 
 QRELS = "cup 0 things/a%20b.jpg 1\ncup 0 x.jpg -1\ncat 0 v.mp4#t=0.000,2.500 0\n"
@@ -43,6 +47,8 @@ def test_judgements_as_people_save_them(text):
         (QRELS + "cup 0 y.jpg maybe\n", "line 4: grade is 'maybe'"),
         (QRELS + "cup 0 y.jpg 0.5\n", "line 4: a grade is a small whole number"),
         (QRELS + "cup 0 x.jpg 1\n", "line 4: x.jpg already has the grade -1"),
+        (QRELS + "Cup 0 y.jpg 1\n", "line 4: is 'Cup' the topic 'cup'"),
+        (QRELS + "cup\u200b 0 y.jpg 1\n", "line 4: is .* the topic 'cup'"),
         ("", "no rows"),
     ],
 )
@@ -54,6 +60,63 @@ def test_bad_judgements_are_named_by_line(text, cause):
 def test_another_systems_run_is_ordered_as_trec_eval_does():
     run = parse_run("t Q0 a 1 0.5 x\nt Q0 b 2 0.5 x\nt Q0 c 3 7e-1 x\n", "r", "r")
     assert [document for document, _ in run.topics["t"]] == ["c", "b", "a"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("t Q0 a 1 2 x\nT Q0 b 2 1 x\n", "line 2: is 'T' the topic 't'"),
+        ("t Q0 a 1 0.1 x\nt Q0 b 2 0.4 x\nt Q0 c 3 0.9 x\n", "scores rise with the rank"),
+        ("t Q0 a 1 2 x\nt Q0 b 1 9 y\n", "line 2: .* a file of its own"),
+    ],
+)
+def test_runs_that_would_be_misread(text, cause):
+    with pytest.raises(BadInput, match=cause):
+        parse_run(text, "r", "r")
+
+
+@pytest.fixture
+def score(embedded_collection):
+    """Compares another system's run alone, which searches nothing."""
+
+    def score(judgements, run):
+        topics, theirs = [Topic("old tower"), Topic("007")], parse_run(run, "r", "r")
+        return compare(Service(embedded_collection), topics, parse_judgements(judgements, "q"), {}, [theirs], SILENT)
+
+    return score
+
+
+JUDGED = "old%20tower 0 photos/brick.png 1\n007 0 photos/ihc.png 1\n007 0 films/three.mp4#t=0,2 0\n"
+RUN = "old%20tower Q0 photos/brick.png 1 1 x\n007 Q0 photos/ihc.png 1 1 x\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("old%20tower", "Old_Tower"), ("007", "7"), ("brick.png", "Brick.PNG"), ("photos", "/photos")]
+)
+def test_files_that_spell_a_name_differently_still_agree(score, old, new):
+    for result in (score(JUDGED.replace(old, new), RUN), score(JUDGED, RUN.replace(old, new))):
+        assert result.summary().loc["r", "mAP"] == 100 and result.notes == []
+
+
+@pytest.mark.parametrize(
+    ("judgements", "run", "cause"),
+    [
+        (JUDGED + "7 0 photos/brick.png 1", RUN, "is '7' the topic '007'"),
+        (JUDGED + "007 0 photos/IHC.png 0", RUN, "two grades"),
+        (JUDGED, "q1 Q0 photos/ihc.png 1 1 x", "none of the judged topics: it has q1"),
+        (JUDGED, RUN.replace(".png", ""), "like photos/brick, which matches nothing"),
+        (JUDGED.replace("photos/", ""), RUN, "matches nothing"),
+        (JUDGED, RUN + "007 Q0 films/three.mp4 2 0 x", "its shots are judged"),
+    ],
+)
+def test_names_that_cannot_be_matched_are_refused(score, judgements, run, cause):
+    with pytest.raises(BadInput, match=cause):
+        score(judgements, run)
+
+
+def test_all_that_matches_nothing_is_named(score):
+    notes = score(JUDGED + "towr 0 a.png 1", RUN.replace("007", "008") + "old%20tower Q0 lost.png 2 0 x").notes
+    assert [note.rpartition(": ")[2] for note in notes] == ["towr", "007", "008", "lost.png"]
 
 
 def test_accents_match_in_either_unicode_form():
@@ -210,11 +273,11 @@ def test_compare_over_http(client):
         "judgements": "cup 0 photos/things/coffee.png 1",
         "modes": ["bow", "ebow"],
     }
-    result = finished(client, client.post("/api/comparisons", json=body | {"runs": {"a/b": "cup Q0 x 1 1 x"}}))[
-        "result"
-    ]
+    result = finished(
+        client, client.post("/api/comparisons", json=body | {"runs": {"a/b": "cup Q0 photos/brick.png 1 1 x"}})
+    )["result"]
     assert [(row["run"], row["mAP"]) for row in result["summary"]] == [("bow", 100), ("ebow", 100), ("a/b", 0)]
-    assert all(client.get(address).status_code == 200 for address in result["files"].values())
-    assert "3 runs on 1 topics" in client.get(result["files"]["report.html"]).text
+    assert all(client.get(address, buffered=True).status_code == 200 for address in result["files"].values())
+    assert "3 runs on 1 topics" in client.get(result["files"]["report.html"], buffered=True).text
     refused = client.post("/api/comparisons", json=body | {"topics": "topic,image\ncup,/etc/hostname\n"})
     assert refused.status_code == 400 and "line 2" in refused.json["error"]

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from indexer.errors import BadInput
@@ -30,6 +32,8 @@ def read(tmp_path):
         CLEAN.replace(",", ";").replace("20.5", "20,5"),
         CLEAN.replace(",", "\t").replace("q/", "q\\"),
         CLEAN.replace(",", ", ").replace("topic", "Topic").replace("width", "WIDTH"),
+        CLEAN.replace("x,y,width,height", "x (px),Y [px],width_px,Height in pixels"),
+        CLEAN.replace("topic", "Topic ID").replace("\nwall", "\n\ufeffTopic ID,image,x,y,width,height\nwall"),
         "Topics, spring\n,,,,,\n" + CLEAN.replace("\nwall", "\n,,,,,\n\nwall"),
         'Image,Box,Topic,Notes\nq/a.png,"10,20.5,30,40",cup,"two\nlines"\nq/a.png,,cup\nq/a.png,,wall,\n',
     ],
@@ -47,6 +51,7 @@ def test_topics_as_people_save_them(read, text):
         ('new,q/a.png,"1,200",2,3,4', "line 5: .*ambiguous"),
         ("new,q/a.png,1,5,2,3,4", "line 5: 7 cells"),
         ("new,q/a.png,900,2,3,4", "line 5: .*outside"),
+        ("new,q/a.png,0.1,0.2,0.5,0.5", "line 5: .*fractions"),
         ("Cup,q/a.png,,,,", "line 5: is 'Cup' the topic 'cup'"),
         (",q/a.png,,,,", "line 5: the topic or the image is empty"),
     ],
@@ -54,6 +59,38 @@ def test_topics_as_people_save_them(read, text):
 def test_a_bad_row_is_named_by_line(read, row, cause):
     with pytest.raises(BadInput, match=cause):
         read(CLEAN + row)
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells"),
+    [
+        ("x (%),y (%),width (%),height (%)", "1,2,3,4"),
+        ("pos x,pos y,size", "1,2,3"),
+        ("links,oben,breite,höhe", "1,2,3,4"),
+        ("where", '"1, 2, 3, 4"'),
+        ("object mask", "m.png"),
+        ("maks", "m.png"),
+        ("catgory", "logo"),
+        ("image 2", "q/a.png"),
+    ],
+)
+def test_a_column_that_seems_meant_to_count_is_not_passed_over(read, columns, cells):
+    with pytest.raises(BadInput, match=re.escape(f"column {columns.split(',')[0]!r}")):
+        read(f"topic,image,{columns}\ncup,q/a.png,{cells}\n")
+
+
+def test_columns_of_the_users_own_are_passed_over(read):
+    assert read("topic,image,task,image width,year,context\ncup,q/a.png,find,400,2020,a\n") == [("cup", [None])]
+
+
+def test_a_topic_has_images_or_words_or_both(read, tmp_path):
+    assert read("topic,image,text\ncup,q/a.png,\ncup,,a cup\nsign,,a red sign\n") == [("cup", [None]), ("sign", [])]
+    assert [topic.text for topic in read_topics(tmp_path / "topics.csv")] == ["a cup", "a red sign"]
+    assert read("topic,text\nsign,a red sign\n") == [("sign", [])]
+    with pytest.raises(BadInput, match="line 3: this topic already has the text 'red'"):
+        read("topic,text\nsign,red\nsign,blue\n")
+    with pytest.raises(BadInput, match="line 2: there is a box or a mask, but no image"):
+        read("topic,text,mask\nsign,red,m.png\n")
 
 
 def test_files_that_are_not_topics(read):

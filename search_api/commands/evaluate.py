@@ -1,5 +1,6 @@
 """`resight run` and `resight compare`."""
 
+import math
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,8 @@ from typer import Argument, Option
 from indexer.store.records import readable
 from search_api.commands.console import ConsoleProgress, print_table, tell
 from search_api.commands.options import DEFAULT_FOLDER, Folder, ModeName, Topics, writable
+
+SUMMARY_FORMATS = (".1f", ".1f", ".1f", ".0f", ".4f")  # of mAP, P@10, recall, latency and p
 
 
 def run(
@@ -24,8 +27,9 @@ def run(
     from search_api.service.core import Service
 
     writable(output, topics)
-    asked = Service(collection, ConsoleProgress()), mode, parse_mode(mode), read_topics(topics)
-    output.write_text(run_topics(*asked, "video" if videos else "shot", ConsoleProgress()).as_trec(), "utf-8")
+    service, chosen = Service(collection, ConsoleProgress()), parse_mode(mode)
+    result = run_topics(service, mode, chosen, read_topics(topics), "video" if videos else "shot", ConsoleProgress())
+    output.write_text(result.as_trec(), "utf-8")
 
 
 def compare(
@@ -53,14 +57,13 @@ def compare(
     others = [parse_run(read_text(path), str(path), readable(path.stem)) for path in runs or []]
     result = comparison.compare(service, read_topics(topics), grades, chosen, others, ConsoleProgress())
     report.write_report(service, result, output)
-    if result.unjudged:
-        tell(f"left out, since they have no relevant document: {', '.join(result.unjudged)}")
-    if result.unknown:
-        tell(f"{result.unknown} relevant documents are not in the collection, and count as missed")
-    summary, forms = result.summary(), ("{:.1f}", "{:.1f}", "{:.1f}", "{:.0f}", "{:.4f}")
-    rows = [
-        (name, *("" if v != v else form.format(v) for form, v in zip(forms, row, strict=True)))
-        for name, *row in summary.itertuples()
-    ]
+    for note in result.notes:
+        tell(note)
+    summary = result.summary()
+    rows = [(name, *map(_cell, SUMMARY_FORMATS, values)) for name, *values in summary.itertuples()]
     print_table(("run", *summary.columns), rows)
     tell(f"the report is {output / 'report.html'}")
+
+
+def _cell(form: str, value: float) -> str:
+    return "" if math.isnan(value) else format(value, form)

@@ -1,7 +1,7 @@
 """`resight compare`: several methods on the same topics."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
@@ -9,10 +9,10 @@ import pandas as pd
 
 from indexer.errors import BadInput
 from indexer.progress import Progress
-from indexer.store.table import FrameTable
-from search_api.evaluation.documents import first_rows, parse_document
+from search_api.evaluation.documents import DocumentName, first_rows, parse_document
 from search_api.evaluation.judgements import Judgements
 from search_api.evaluation.metrics import aligned, measure, p_value
+from search_api.evaluation.names import KnownNames, file_key, listed, respelt_judgements, respelt_run, topic_key
 from search_api.evaluation.runs import Run, run_topics, token
 from search_api.evaluation.topics import Topic
 from search_api.retrieval.hits import file_name
@@ -26,19 +26,21 @@ TIMED_TOPICS, TIMED_SECONDS = 7, 10.0  # latency is the median of this many sear
 
 @dataclass(frozen=True)
 class Comparison:
+    """The runs of several methods, and their scores."""
+
     topics: list[Topic]  # those with a relevant document
-    unjudged: list[str]  # the others
     judgements: Judgements
     runs: list[Run]
     measures: pd.DataFrame  # by run and topic
     latencies: dict[str, float]  # milliseconds; not for the runs of other systems
-    unknown: int  # relevant documents that are not in the collection
+    notes: list[str]  # what was left out or matched nothing, which whoever reads the scores must know
 
     def average_precision(self) -> pd.DataFrame:
         """Topics down, runs across."""
         return pd.DataFrame({run.name: self.measures.loc[run.name, "AP"] for run in self.runs})
 
     def summary(self) -> pd.DataFrame:
+        """A row for each run."""
         table = self.measures.groupby("run", sort=False)[["AP", "P@10", "recall"]].mean().rename(columns={"AP": "mAP"})
         table["latency ms"] = pd.Series(self.latencies, dtype=float)
         by_topic, best = self.average_precision(), table["mAP"].idxmax()
@@ -48,6 +50,7 @@ class Comparison:
         return table.astype(float)
 
     def by_category(self) -> pd.DataFrame:
+        """mAP, with categories down and runs across."""
         categories = pd.Series(
             {token(topic.id): topic.category.lower() or "none" for topic in self.topics}, name="category"
         )
@@ -62,43 +65,96 @@ def compare(
     others: Sequence[Run],
     progress: Progress,
 ) -> Comparison:
-    judged = [topic for topic in topics if any(grade > 0 for grade in judgements.get(token(topic.id), {}).values())]
-    judgements = {token(topic.id): judgements[token(topic.id)] for topic in judged}
-    _check(judgements, [*modes, *(run.name for run in others)], others)
-    group, unknown = _survey(service.table(), judgements)
-    if modes and unknown == sum(grade > 0 for grades in judgements.values() for grade in grades.values()):
-        sample = f"; its documents are named like {file_name(service.table(), 0)}" if len(service.table()) else ""
+    """Runs the `modes`, and scores them beside the runs of `others`. What cannot be right is refused first."""
+    table = service.table()
+    kinds = {file: table.content(row).kind for file, row in first_rows(table).items()}
+    topic_names = KnownNames((token(topic.id) for topic in topics), topic_key)
+    given = respelt_judgements(judgements, topic_names, KnownNames(kinds, file_key))
+    judged = [topic for topic in topics if any(grade > 0 for grade in given.get(token(topic.id), {}).values())]
+    judgements = {token(topic.id): given[token(topic.id)] for topic in judged}
+    _check(judgements, [*modes, *(run.name for run in others)])
+
+    relevant = [name for grades in judgements.values() for name, grade in grades.items() if grade > 0]
+    missing = [name for name in relevant if parse_document(name).file not in kinds]
+    if modes and len(missing) == len(relevant):
+        sample = f"; its documents are named like {file_name(table, 0)}" if len(table) else ""
         raise BadInput(f"none of the relevant documents is in the collection{sample}")
+    notes = []
+    if unjudged := [topic.id for topic in topics if token(topic.id) not in judgements]:
+        notes.append(f"left out, since they have no relevant document: {listed(unjudged)}")
+    if strays := [topic for topic in given if topic not in topic_names]:
+        notes.append(f"left out, since they are judged but not among the topics: {listed(strays)}")
+    if missing:
+        count = len(missing)
+        notes.append(f"{count} relevant documents are not in the collection, and count as missed: {listed(missing)}")
+
+    judged_files = {parse_document(name).file for grades in given.values() for name in grades}
+    files = KnownNames({*kinds, *judged_files}, file_key)
+    others = [respelt_run(run, topic_names, files) for run in others]
+    for run in others:
+        _check_run(run, judgements, KnownNames(judged_files, file_key) if len(missing) == len(relevant) else files)
+        notes += _notes_on_run(run, judgements, topic_names, files)
+
     runs, latencies = [], {}
     for name, mode in modes.items():
-        runs.append(run_topics(service, name, mode, judged, group, progress))
+        runs.append(run_topics(service, name, mode, judged, _judged_unit(kinds, judgements), progress))
         latencies[name] = _latency(service, mode, judged)
     runs = [aligned(run, judgements) for run in (*runs, *others)]
     measures = pd.concat({run.name: measure(run, judgements) for run in runs}, names=["run"])
-    unjudged = [topic.id for topic in topics if token(topic.id) not in judgements]
-    return Comparison(judged, unjudged, judgements, runs, measures, latencies, unknown)
+    return Comparison(judged, judgements, runs, measures, latencies, notes)
 
 
-def _check(judgements: Judgements, names: list[str], others: Sequence[Run]) -> None:
+def _check(judgements: Judgements, names: list[str]) -> None:
     if not judgements:
         raise BadInput("no topic has a relevant document: do the two files name the topics alike?")
     if not 1 <= len(names) <= MAX_RUNS:
         raise BadInput(f"a comparison takes from 1 to {MAX_RUNS} runs, not {len(names)}")
-    if twice := [name for name in names if [other.lower() for other in names].count(name.lower()) > 1]:
+    lowered = [name.lower() for name in names]
+    if twice := [name for name in names if lowered.count(name.lower()) > 1]:
         raise BadInput(f"two runs are named {twice[0]!r}: rename one")
-    for run in others:
-        if not run.topics.keys() & judgements.keys():
-            raise BadInput(f"the run {run.name!r} has none of the judged topics")
 
 
-def _survey(table: FrameTable, judgements: Judgements) -> tuple[Group, int]:
-    """Whether shots or whole videos are judged, and how many relevant documents the collection lacks."""
-    kinds = {name: table.content(row).kind for name, row in first_rows(table).items()}
-    documents = [(parse_document(name), grade) for grades in judgements.values() for name, grade in grades.items()]
-    on_shots = any(document.span for document, _ in documents)
-    on_videos = any(kinds.get(document.file) == "video" for document, _ in documents)
-    unknown = sum(grade > 0 and document.file not in kinds for document, grade in documents)
-    return "video" if on_videos and not on_shots else "shot", unknown
+def _documents(run: Run, judgements: Judgements) -> list[DocumentName]:
+    """The distinct ones that the run gives for judged topics."""
+    names = dict.fromkeys(name for topic in judgements for name, _ in run.topics.get(topic, ()))
+    return [parse_document(name) for name in names]
+
+
+def _check_run(run: Run, judgements: Judgements, files: KnownNames) -> None:
+    """Refuses a run that scores 0 for how it names things, whatever it has found."""
+    if not (documents := _documents(run, judgements)):
+        raise BadInput(
+            f"the run {run.name!r} has none of the judged topics: it has {listed(run.topics)}, not {listed(judgements)}"
+        )
+    judged = [parse_document(name) for grades in judgements.values() for name in grades]
+    if not any(document.file in files for document in documents):
+        raise BadInput(
+            f"the run {run.name!r} names its documents like {documents[0]}, which matches nothing: "
+            f"the judgements name them like {judged[0]}"
+        )
+    by_shot = {document.file for document in judged if document.span} - {d.file for d in judged if not d.span}
+    if whole := [document.file for document in documents if document.file in by_shot and not document.span]:
+        raise BadInput(
+            f"the run {run.name!r} names the whole of {whole[0]}, but its shots are judged: "
+            "name shots as PATH#t=START,END, or judge whole videos"
+        )
+
+
+def _notes_on_run(run: Run, judgements: Judgements, topics: KnownNames, files: KnownNames) -> Iterator[str]:
+    if lacking := [topic for topic in judgements if topic not in run.topics]:
+        yield f"the run {run.name!r} scores 0 on the topics that it lacks: {listed(lacking)}"
+    if strays := [topic for topic in run.topics if topic not in topics]:
+        yield f"left out of the run {run.name!r}, since they are not among the topics: {listed(strays)}"
+    if unknown := [str(document) for document in _documents(run, judgements) if document.file not in files]:
+        yield f"the run {run.name!r} has documents that are neither judged nor in the collection: {listed(unknown)}"
+
+
+def _judged_unit(kinds: Mapping[str, str], judgements: Judgements) -> Group:
+    """Whether shots or whole videos are judged."""
+    documents = [parse_document(name) for grades in judgements.values() for name in grades]
+    on_shots = any(document.span for document in documents)
+    on_videos = any(kinds.get(document.file) == "video" for document in documents)
+    return "video" if on_videos and not on_shots else "shot"
 
 
 def _latency(service: Service, mode: Mode, topics: Sequence[Topic]) -> float:

@@ -15,6 +15,8 @@ SPAN = re.compile(r"(.+)#t=(\d+(?:\.\d*)?),(\d+(?:\.\d*)?)")
 
 
 class DocumentName(NamedTuple):
+    """A file, or a stretch of a video in seconds."""
+
     file: str  # percent-encoded
     span: tuple[float, float] | None
 

@@ -2,11 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
-from indexer.parallel import slices
 from indexer.progress import SILENT, Progress
 from search_api.evaluation.topics import Topic
 from search_api.retrieval.hits import Hit
@@ -15,17 +14,22 @@ from search_api.retrieval.question import Group, Question
 from search_api.service.core import Service
 
 RUN_DEPTH = 1000
+PICTURED = 30  # top hits whose best frames are remembered: a report shows ten, after it has dropped the junk
+BATCH_MASK_PIXELS = 200_000_000  # held at once, besides the last topic's
 
 Ranked = list[tuple[str, float]]  # documents with their scores, best first
 
 
 @dataclass(frozen=True)
 class Run:
+    """One method's answers to all topics."""
+
     name: str
     topics: dict[str, Ranked]  # by `token` of the topic
     frames: dict[tuple[str, str], str] = field(default_factory=dict)  # by topic and document: the top hits' best frames
 
     def as_trec(self) -> str:
+        """The text of a run file."""
         return "".join(
             f"{topic} Q0 {document} {rank} {score:.9g} {token(self.name)}\n"
             for topic, ranked in self.topics.items()
@@ -54,19 +58,31 @@ def _name(hit: Hit, whole_files: bool) -> str:
 
 
 def ranked(hits: Sequence[Hit], whole_files: bool = False) -> Ranked:
+    """Hits as the documents of a run."""
     return falling((_name(hit, whole_files), hit.score) for hit in hits)
 
 
 def run_topics(
     service: Service, name: str, mode: Mode, topics: Sequence[Topic], group: Group = "shot", progress: Progress = SILENT
 ) -> Run:
+    """Searches for every topic, after building what the mode needs."""
     service.build(mode, progress)
     progress.stage(f"Searching by {name}", len(topics))
     run = Run(name, {})
-    for part in slices(len(topics), mode.batch, mode.batch):
-        questions = [Question(topic.examples(), top=RUN_DEPTH, group=group) for topic in topics[part]]
-        for topic, hits in zip(topics[part], service.search_all(mode, questions), strict=True):
-            run.topics[token(topic.id)] = ranked(hits, group == "video")
-            run.frames.update({(token(topic.id), _name(hit, group == "video")): hit.frame for hit in hits[:30]})
-        progress.advance(len(questions))
+    for batch in _batches(topics, mode.batch, group):
+        for topic, hits in zip(batch, service.search_all(mode, list(batch.values())), strict=True):
+            run.topics[topic] = ranked(hits, group == "video")
+            run.frames.update({(topic, _name(hit, group == "video")): hit.frame for hit in hits[:PICTURED]})
+        progress.advance(len(batch))
     return run
+
+
+def _batches(topics: Sequence[Topic], size: int, group: Group) -> Iterator[dict[str, Question]]:
+    """The questions by topic, `size` at a time, or fewer where their masks are large.."""
+    batch: dict[str, Question] = {}
+    for topic in topics:
+        batch[token(topic.id)] = Question(topic.examples(), top=RUN_DEPTH, group=group)
+        masked = sum(each.mask.size for asked in batch.values() for each in asked.examples if each.mask is not None)
+        if len(batch) == size or masked > BATCH_MASK_PIXELS or topic is topics[-1]:
+            yield batch
+            batch.clear()

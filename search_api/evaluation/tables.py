@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,17 +13,23 @@ from indexer.errors import BadInput, NotFound, TooLarge
 MAX_BYTES = 200 << 20
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30  # lines; above the header there may be a title and notes
+INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
+PIXELS = re.compile(r"(?<=.)( in)?[ (\[]+(in )?(px|pixels?)[)\]]?$")  # a unit after a column's name
 
 
 @dataclass(frozen=True)
 class Row:
+    """One line of a table."""
+
     where: str  # the file and the line, for messages
     cells: dict[str, str]  # by column, without outer spaces
 
     def get(self, column: str) -> str:
+        """The cell, which is empty if there is no such column."""
         return self.cells.get(column, "")
 
     def error(self, cause: object) -> BadInput:
+        """An error that names this row."""
         return BadInput(f"{self.where}: {cause}")
 
     def number(self, column: str) -> float:
@@ -36,6 +43,7 @@ class Row:
 
 
 def read_text(path: Path) -> str:
+    """A file that the user names."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise TooLarge(f"{path} is past the limit of {MAX_BYTES >> 20} MB")
@@ -45,6 +53,7 @@ def read_text(path: Path) -> str:
 
 
 def as_text(data: bytes, name: str) -> str:
+    """The contents of the file `name`, without any byte order mark."""
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -55,25 +64,27 @@ def read_rows(text: str, name: str, required: set[str], aliases: Mapping[str, st
     """The rows below the first line that names all `required` columns, or None if there is no such line."""
 
     def column(cell: str) -> str:
-        plain = re.sub(r"[\s_-]+", " ", cell).strip("# ").lower()
+        plain = re.sub(r"[\s_-]+", " ", folded(cell)).strip("#*: ")
+        plain = PIXELS.sub("", plain)
         return aliases.get(plain, plain)
 
     lines = io.StringIO(text, newline=None).readlines()
     try:
         for number, line in enumerate(lines[:HEADER_WITHIN]):
             for separator in SEPARATORS:
-                header = [
-                    column(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-                ]
+                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+                header = [column(cell) for cell in cells]
                 if required <= set(header):
-                    return list(_rows(lines[number + 1 :], separator, header, name, number + 1))
+                    return list(_rows(lines[number + 1 :], separator, header, column, name, number + 1))
     except csv.Error as error:
         raise BadInput(f"{name} is not a well-formed table: {error}") from error
     return None
 
 
-def _rows(lines: list[str], separator: str, header: list[str], name: str, above: int) -> Iterator[Row]:
-    if twice := [column for column in header if column and header.count(column) > 1]:
+def _rows(
+    lines: list[str], separator: str, header: list[str], column: Callable[[str], str], name: str, above: int
+) -> Iterator[Row]:
+    if twice := [title for title in header if title and header.count(title) > 1]:
         raise BadInput(f"{name}, line {above}: there are two columns for {twice[0]!r}")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     for cells in reader:
@@ -81,8 +92,19 @@ def _rows(lines: list[str], separator: str, header: list[str], name: str, above:
         row = Row(f"{name}, line {above + reader.line_num}", dict(zip(header, cells, strict=False)))
         if any(cells[len(header) :]):
             raise row.error(f"{len(cells)} cells under {len(header)} columns: quote any text that holds {separator!r}")
-        if any(cells) and [cell.lower() for cell in cells] != header:  # joined files repeat the header
+        if any(cells) and not _repeats(header, cells, column):
             yield row
+
+
+def _repeats(header: list[str], cells: list[str], column: Callable[[str], str]) -> bool:
+    """Files that were joined have the header once more."""
+    return len(cells) == len(header) and all(column(cell) == title for cell, title in zip(cells, header, strict=True))
+
+
+def folded(text: str) -> str:
+    """Without what people overlook: letter case, the form of accents, invisible characters and doubled spaces."""
+    visible = INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
+    return " ".join(visible.casefold().split())
 
 
 def inert(text: str) -> str:
