@@ -31,3 +31,7 @@ class Unavailable(ResightError):
 
 class Busy(Unavailable):
     """Too much work is waiting. HTTP 429."""
+
+
+class Full(Unavailable):
+    """A quota of disk space is used up. HTTP 507."""

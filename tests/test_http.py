@@ -58,11 +58,11 @@ def test_a_video_frame_at_any_time_is_an_example(client, shot):
 
 
 def test_pictures_and_video_are_served_by_id(client, shot, media):
-    assert Image.open(io.BytesIO(client.get(shot["thumbnail"]).data)).size == (288, 216)
+    assert Image.open(io.BytesIO(client.get(shot["thumbnail"], buffered=True).data)).size == (288, 216)
     frame = np.asarray(Image.open(io.BytesIO(client.get(f"/api/frames/{shot['frame']}").data)))
     assert difference(frame, pan("page", 20)[round((shot["time"] - 2) * 10)]) < 5
     assert Image.open(io.BytesIO(client.get(f"/api/frames/{shot['frame']}?size=80").data)).size == (80, 60)
-    part = client.get(f"/api/frames/{shot['frame']}/video", headers={"Range": "bytes=100-199"})
+    part = client.get(f"/api/frames/{shot['frame']}/video", headers={"Range": "bytes=100-199"}, buffered=True)
     assert (part.status_code, part.mimetype, part.data) == (
         206,
         "video/mp4",

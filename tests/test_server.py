@@ -15,7 +15,7 @@ from PIL import Image
 
 from scripts.resight_server import serving
 from search_api.http.access import Access
-from search_api.http.app import MAX_BODY
+from search_api.http.bodies import MAX_BODY
 from tests.helpers import encoded, film, finished, pan, photo, save
 
 MEMORY_CAP = 4 << 30  # bytes of data; torch reserves about 2 GB that it never touches
@@ -86,7 +86,7 @@ def test_an_original_that_has_changed_is_not_served(resight, search, make_client
     path.symlink_to(save(tmp_path / "private.png", photo("coffee")))
     response = client.get(f"/api/frames/{hit['frame']}")
     assert response.status_code == 503 and "has changed" in response.json["error"]
-    assert client.get(hit["thumbnail"]).status_code == 200
+    assert client.get(hit["thumbnail"], buffered=True).status_code == 200
 
 
 def test_a_read_token_changes_nothing(make_client, embedded_collection):
@@ -109,6 +109,30 @@ def test_a_read_token_changes_nothing(make_client, embedded_collection):
         and client.open(rule.rule, method=min(rule.methods)).status_code != 401
     ]
     assert set(open_routes) <= {"/api/health", "/api/session"}
+
+
+def test_a_read_token_uploads_and_searches_but_builds_nothing(make_client, copy_collection):
+    folder = copy_collection()
+    client = make_client(folder, Access(("r" * 16,), ("w" * 16,)))
+
+    def post(key, path, **body):
+        client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {key * 16}"
+        return client.post(path, **body)
+
+    def form(**fields):
+        return {"image": (io.BytesIO(encoded(photo("coffee"))), "q")} | fields
+
+    assert post("x", "/api/images", data=form()).status_code == 401
+    question = {"examples": [{"image": post("r", "/api/images", data=form()).json["id"]}]}
+    assert post("r", "/api/search", json=question).json["hits"][0]["path"] == "things/coffee.png"
+    before = set(folder.rglob("*"))
+    for mode in ("ebow", "sift", "cnn:vectors=local:padding=0.3"):
+        for body in ({"json": question | {"mode": mode}}, {"data": form(mode=mode)}):
+            refusal = post("r", "/api/search", **body)
+            assert refusal.status_code == 403 and "write token" in refusal.json["error"]
+    assert client.get("/api/jobs").json == {"jobs": []} and set(folder.rglob("*")) == before
+    finished(client, post("w", "/api/search", json=question | {"mode": "ebow"}))
+    assert post("r", "/api/search", json=question | {"mode": "ebow"}).json["hits"][0]["path"] == "things/coffee.png"
 
 
 def test_past_a_limit_it_refuses_under_a_memory_cap(server):

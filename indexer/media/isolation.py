@@ -15,6 +15,10 @@ T = TypeVar("T")
 PATIENCE = 120.0  # seconds without a result; a 250-megapixel image takes about a tenth of it
 
 
+class Stalled(Unreadable):
+    """The decoder gave no result in time, and was ended."""
+
+
 class Worker:
     """Runs generators, one at a time, in a child process that is replaced when it fails."""
 
@@ -30,7 +34,7 @@ class Worker:
             pipe.send((function, arguments))
             while True:
                 if not pipe.poll(PATIENCE + extra_seconds):
-                    raise Unreadable(f"the decoder gave nothing for {PATIENCE + extra_seconds:.0f} s")
+                    raise Stalled(f"the decoder gave nothing for {PATIENCE + extra_seconds:.0f} s")
                 item = pipe.recv()
                 if finished := item is None or isinstance(item, BadInput):
                     break
@@ -53,7 +57,7 @@ class Worker:
     def _start(self) -> tuple[subprocess.Popen, Connection]:
         """Not through multiprocessing, whose children first import the whole program that started them."""
         if self._closed:
-            raise Unreadable("indexing was stopped")
+            raise Unreadable("the work was stopped")
         ours, theirs = Pipe()
         with theirs:
             process = subprocess.Popen(

@@ -2,25 +2,44 @@
 
 import errno
 from importlib.metadata import version
-from typing import Any
+from typing import Any, cast
 
 from apiflask import APIFlask, HTTPError
-from flask import Response, jsonify
+from flask import Response, jsonify, request
 from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
-from indexer.errors import BadInput, Busy, NotFound, ResightError, TooLarge, Unavailable
-from search_api.http import browse, collection, compare, crowds, games, jobs, media, page, search, segment, workbench
+from indexer.errors import BadInput, Busy, Full, NotFound, ResightError, TooLarge, Unavailable
+from search_api.http import (
+    bodies,
+    browse,
+    collection,
+    compare,
+    crowds,
+    games,
+    jobs,
+    media,
+    page,
+    search,
+    segment,
+    workbench,
+)
 from search_api.http.access import Access
 from search_api.http.context import Context
 from search_api.http.observing import observe
 from search_api.service.core import Service
 from search_api.values.schemas import explain
 
-MAX_BODY = 100 << 20  # bytes of a request
-TOO_LARGE = f"the request is past the limit of {MAX_BODY >> 20} MB"
 BLUEPRINTS = (browse, collection, compare, crowds, games, jobs, media, page, search, segment, workbench)
-STATUSES = ((NotFound, 404), (TooLarge, 413), (BadInput, 400), (Busy, 429), (Unavailable, 503), (ResightError, 500))
+STATUSES = (
+    (NotFound, 404),
+    (TooLarge, 413),
+    (BadInput, 400),
+    (Busy, 429),
+    (Full, 507),
+    (Unavailable, 503),
+    (ResightError, 500),
+)
 ERROR_SCHEMA = {"type": "object", "required": ["error"], "properties": {"error": {"type": "string"}}}
 HEADERS = {
     "X-Content-Type-Options": "nosniff",
@@ -31,6 +50,7 @@ HEADERS = {
 
 
 def create_app(service: Service, access: Access) -> APIFlask:
+    """The application for one collection."""
     app = APIFlask(
         __name__,
         title="Resight",
@@ -39,14 +59,18 @@ def create_app(service: Service, access: Access) -> APIFlask:
         docs_path=None,
         static_folder=None,  # type: ignore[arg-type]
     )
-    app.config.update(MAX_CONTENT_LENGTH=MAX_BODY, OPENAPI_VERSION="3.1.0", VALIDATION_ERROR_STATUS_CODE=400)
+    app.config.update(bodies.LIMITS, OPENAPI_VERSION="3.1.0", VALIDATION_ERROR_STATUS_CODE=400)
     app.config.update(HTTP_ERROR_SCHEMA=ERROR_SCHEMA, VALIDATION_ERROR_SCHEMA=ERROR_SCHEMA, AUTO_SERVERS=False)
+    app.request_class = bodies.CountingRequest
     app.extensions["resight"] = Context(service, access)
     for module in BLUEPRINTS:
         app.register_blueprint(module.blueprint)
     observe(app)
     app.before_request(access.check)
+    app.before_request(bodies.pay_for_json)
+    app.teardown_request(bodies.give_back)
     app.after_request(_harden)
+    app.after_request(_hand_range_to_server)
     app.spec_processor(_complete)
     for kind in (HTTPError, HTTPException, ResightError, ValidationError, RecursionError, OSError):
         app.register_error_handler(kind, _explain)
@@ -59,6 +83,16 @@ def _harden(response: Response) -> Response:
     return response
 
 
+def _hand_range_to_server(response: Response) -> Response:
+    """Werkzeug reads a range of a file out in the request's thread, which a paused video player would then hold for
+    good. Given the file itself, the server sends `Content-Length` bytes as the client takes them, in no thread."""
+    if response.status_code == 206 and "wsgi.file_wrapper" in request.environ:
+        file = cast(Any, response.response).iterable
+        file.seek(response.content_range.start)
+        response.response = file
+    return response
+
+
 def _explain(error: Exception) -> Response:
     headers: list[tuple[str, str]] = []
     if isinstance(error, ResightError):
@@ -68,10 +102,8 @@ def _explain(error: Exception) -> Response:
         status = error.status_code
         message = "; ".join(f"{name}: {causes[0]}" for name, causes in faults[:5]) or error.message or ""
     elif isinstance(error, HTTPException):
-        status, message = (
-            error.code or 500,
-            TOO_LARGE if isinstance(error, RequestEntityTooLarge) else str(error.description),
-        )
+        status = error.code or 500
+        message = bodies.limit_passed() if isinstance(error, RequestEntityTooLarge) else str(error.description)
         headers = [(name, value) for name, value in error.get_headers() if name != "Content-Type"]
     elif isinstance(error, OSError):
         status, message = 507 if error.errno == errno.ENOSPC else 503, f"the collection's disk failed: {error.strerror}"
@@ -89,9 +121,8 @@ def _complete(spec: Any) -> Any:
     spec["security"] = [{}, {"token": []}]
     for operation in (operation for path in spec["paths"].values() for operation in path.values()):
         if form := operation.pop("x-multipart", None):
-            operation.setdefault("requestBody", {"required": True, "content": {}})["content"]["multipart/form-data"] = (
-                form
-            )
+            body = operation.setdefault("requestBody", {"required": True, "content": {}})
+            body["content"]["multipart/form-data"] = form
         failure = {"description": "What went wrong", "content": {"application/json": {"schema": ERROR_SCHEMA}}}
         operation["responses"]["default"] = failure
     return spec

@@ -8,6 +8,7 @@ from indexer.errors import BadInput
 
 
 def uploaded_file(name: str) -> bytes:
+    """The contents of a form's file."""
     if name not in request.files:
         raise BadInput(f"send the file as the multipart field `{name}`, as in curl -F {name}=@FILE")
     return request.files[name].read()

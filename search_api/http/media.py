@@ -9,8 +9,9 @@ from pydantic import BaseModel, Field
 from indexer.errors import NotFound
 from indexer.media.picture import jpeg
 from indexer.media.video import media_type
-from search_api.http.context import heavy, service
+from search_api.http.context import heavy, may_write, service
 from search_api.http.forms import FILE, media, multipart, uploaded_file
+from search_api.service.uploads import READERS_SHARE
 
 blueprint = APIBlueprint("media", __name__, url_prefix="/api")
 
@@ -39,7 +40,8 @@ def _cached(response: Response) -> Response:
 @heavy
 def upload() -> Uploaded:
     """Keep an image, to search with or to segment. It does not join the searchable collection."""
-    return Uploaded.model_validate(service().uploads.keep(uploaded_file("image")), from_attributes=True)
+    original = service().uploads.keep(uploaded_file("image"), 1.0 if may_write() else READERS_SHARE)
+    return Uploaded.model_validate(original, from_attributes=True)
 
 
 @blueprint.get("/images/<id>")
@@ -49,7 +51,8 @@ def upload() -> Uploaded:
 @heavy
 def picture(id: str, query_data: Size) -> Response:
     """An upload or a frame, upright, as JPEG."""
-    return _cached(Response(jpeg(service().media.original(id).read(query_data.size).pixels), mimetype="image/jpeg"))
+    pixels = service().media.original(id).read(query_data.size).pixels
+    return _cached(Response(jpeg(pixels), mimetype="image/jpeg"))
 
 
 @blueprint.get("/frames/<id>/thumbnail")

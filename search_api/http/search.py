@@ -6,12 +6,13 @@ import numpy as np
 from apiflask import APIBlueprint
 from flask import Response, jsonify, request
 from pydantic import AliasChoices, BaseModel, Field
+from werkzeug.exceptions import Forbidden
 
 from indexer.errors import BadInput, TooLarge
 from indexer.ids import content_id
 from indexer.media.picture import MAX_PIXELS
 from indexer.progress import SILENT, Progress
-from search_api.http.context import context, heavy, service
+from search_api.http.context import context, heavy, may_write, service
 from search_api.http.forms import FILE, multipart, uploaded_file
 from search_api.http.jobs import ACCEPTED, accepted
 from search_api.retrieval.examples import Example
@@ -80,6 +81,16 @@ class SearchResult(BaseModel):
     hits: list[Hit]
 
 
+NOT_BUILT = "this mode must first build an index, which needs a write token: after one such search, readers can use it"
+
+
+class _NoBuilding(Progress):
+    """Stops a reader's search if a writer publishes new files just as it starts, so that it would build after all."""
+
+    def stage(self, name: str, total: float) -> None:
+        raise Forbidden(NOT_BUILT)
+
+
 def _answer(options: SearchOptions, examples: list[Example]) -> Response:
     mode, conditions = parse_mode(options.mode), (options.filter or FilterBody.model_validate({})).conditions()
     feedback = Feedback(options.relevant, options.not_relevant, options.feedback)
@@ -90,7 +101,9 @@ def _answer(options: SearchOptions, examples: list[Example]) -> Response:
         return {"hits": [hit.as_json() for hit in opened.search(mode, question, progress)]}
 
     if opened.consistently(mode.is_built, True):
-        return jsonify(answer())
+        return jsonify(answer(SILENT if may_write() else _NoBuilding()))
+    if not may_write():
+        raise Forbidden(NOT_BUILT)
     # It takes long, so it is a job. The hits are the job's result, and also the answer to the same request made again.
     masks = [example.mask is not None and content_id(np.packbits(example.mask).tobytes()) for example in examples]
     asked = (

@@ -11,6 +11,8 @@ from search_api.http.forms import FILE
 from search_api.segmentation import methods
 from search_api.segmentation.prepared import SOURCES
 from search_api.segmentation.prompts import MAX_CLICKS, Click
+from search_api.segmentation.runs import Runs
+from search_api.values.budget import BUDGET
 from search_api.values.regions import Box, mask_png
 from search_api.values.schemas import Body, BoxField, Id, Rle
 
@@ -72,7 +74,13 @@ def or_png(schema: str, description: str) -> dict:
     return {200: {"description": description, "content": content}}
 
 
+def as_png(runs: Runs) -> Response:
+    """A mask at the original's resolution."""
+    return Response(mask_png(BUDGET.mask(runs.width, runs.height, runs.mask)), mimetype="image/png")
+
+
 def wants_png() -> bool:
+    """Whether the `Accept` header prefers a PNG to JSON."""
     return request.accept_mimetypes.best_match(["application/json", "image/png"]) == "image/png"
 
 
@@ -86,7 +94,7 @@ def segment(json_data: SegmentBody) -> Response:
     clicks = [Click(click.x, click.y, click.foreground) for click in json_data.clicks]
     box = Box(*json_data.box) if json_data.box else None
     result = methods.segment(service().media.original(json_data.image), clicks, box, json_data.method, json_data.source)
-    return Response(mask_png(result.mask.mask()), mimetype="image/png") if wants_png() else jsonify(result.as_json())
+    return as_png(result.mask) if wants_png() else jsonify(result.as_json())
 
 
 @blueprint.post("/segment/prepare")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from indexer.errors import BadInput, NotFound
 from indexer.ids import content_id
-from indexer.media.photos import opened, read_photo, shown_size
 from indexer.media.picture import Picture
+from search_api.values.decoding import Source, read_picture, read_size
 
 
 @dataclass(frozen=True)
@@ -22,21 +22,25 @@ class Original:
 
 
 def from_bytes(data: bytes) -> Original:
-    with opened(data) as image:
-        return Original(content_id(data), *shown_size(image), partial(read_photo, data))
+    """An image file's contents."""
+    return _photograph(content_id(data), data)
 
 
 @lru_cache(1024)
 def from_kept(path: Path) -> Original:
     """A file that is named by its id and never changes, so nothing of it needs to be held or read twice."""
-    with opened(path) as image:
-        return Original(path.name, *shown_size(image), partial(read_photo, path))
+    return _photograph(path.name, path)
+
+
+def _photograph(id: str, source: Source) -> Original:
+    width, height = read_size(source)
+    return Original(id, width, height, partial(read_picture, source, width, height))
 
 
 def from_file(path: Path) -> Original:
     """A photograph that the user names. Errors name the file."""
     try:
-        with opened(path):  # refuses a video before its bytes are read into memory
-            return from_bytes(path.read_bytes())
+        read_size(path)  # refuses a video before its bytes are read into memory
+        return from_bytes(path.read_bytes())
     except BadInput as error:
         raise (type(error) if path.exists() else NotFound)(f"{path}: {error}") from error

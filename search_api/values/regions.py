@@ -11,9 +11,15 @@ from PIL import Image, ImageOps
 from indexer.errors import BadInput
 from indexer.media.photos import opened
 from indexer.media.picture import check_pixels
+from search_api.values.budget import BUDGET
+from search_api.values.decoding import decode, read_size
+
+RUN_BYTES = 80  # that decoding takes for each character or number of an RLE
 
 
 class Box(NamedTuple):
+    """A rectangle, from its top left corner."""
+
     x: float
     y: float
     width: float
@@ -32,7 +38,8 @@ class Box(NamedTuple):
 
     def overlap(self, other: "Box") -> float:
         """Intersection over union."""
-        across, down = (min(self[i] + self[i + 2], other[i] + other[i + 2]) - max(self[i], other[i]) for i in (0, 1))
+        across = min(self.x + self.width, other.x + other.width) - max(self.x, other.x)
+        down = min(self.y + self.height, other.y + other.height) - max(self.y, other.y)
         shared = max(0, across) * max(0, down)
         return shared / (self.width * self.height + other.width * other.height - shared)
 
@@ -58,6 +65,7 @@ def bounds(mask: np.ndarray) -> Box | None:
 
 
 def check_mask(mask: np.ndarray, width: int, height: int) -> None:
+    """Refuses a mask that is empty, or not of its image's size."""
     if mask.shape != (height, width):
         raise BadInput(f"the mask is {mask.shape[1]}×{mask.shape[0]}, but the image is {width}×{height}")
     if not mask.any():
@@ -67,7 +75,8 @@ def check_mask(mask: np.ndarray, width: int, height: int) -> None:
 def read_mask(source: Path | bytes) -> np.ndarray:
     """A mask from an image file: the object is what is not zero, or in a cut-out what is not transparent."""
     try:
-        return _read_mask(source)
+        width, height = read_size(source)
+        return BUDGET.mask(width, height, lambda: decode(width * height, _read_mask, source))
     except BadInput as error:
         raise type(error)(f"the mask{f' {source}' if isinstance(source, Path) else ''}: {error}") from error
 
@@ -88,7 +97,8 @@ def _read_mask(source: Path | bytes) -> np.ndarray:
 def mask_png(mask: np.ndarray) -> bytes:
     """An 8-bit grey PNG in which the object is 255."""
     buffer = io.BytesIO()
-    Image.fromarray(mask.astype(np.uint8) * 255).save(buffer, "PNG", compress_level=1)
+    with BUDGET.pictures.taken(3 * mask.size, "the mask"):
+        Image.fromarray(mask.astype(np.uint8) * 255).save(buffer, "PNG", compress_level=1)
     return buffer.getvalue()
 
 
@@ -117,10 +127,16 @@ def decode_rle(size: tuple[int, int], counts: str | list[int]) -> np.ndarray:
     """The mask of a COCO RLE, compressed (text) or not (a list of runs)."""
     height, width = size
     check_pixels(width, height)
-    runs = _rle_runs(counts) if isinstance(counts, str) else np.array(counts, dtype=np.float64)
-    if min(size) < 1 or (runs < 0).any() or runs.sum() != height * width:
-        raise BadInput(f"the mask's runs do not add up to its size, {width}×{height}")
-    return np.repeat(np.arange(len(runs)) % 2 == 1, runs.astype(np.int64)).reshape(size, order="F")
+    return BUDGET.mask(width, height, lambda: _expand_rle(width, height, counts))
+
+
+def _expand_rle(width: int, height: int, counts: str | list[int]) -> np.ndarray:
+    with BUDGET.pictures.taken(RUN_BYTES * len(counts), "the mask's runs"):
+        runs = _rle_runs(counts) if isinstance(counts, str) else np.array(counts, dtype=np.float64)
+        if min(width, height) < 1 or (runs < 0).any() or runs.sum() != height * width:
+            raise BadInput(f"the mask's runs do not add up to its size, {width}×{height}")
+        on_object = np.arange(len(runs)) % 2 == 1
+        return np.repeat(on_object, runs.astype(np.int64)).reshape((height, width), order="F")
 
 
 def _rle_runs(text: str) -> np.ndarray:

@@ -22,13 +22,15 @@ class Rle(Body):
     """A mask as COCO run lengths."""
 
     size: Annotated[list[Count], Field(min_length=2, max_length=2, description="height, width")]
-    counts: str | list[Count]
+    counts: str | Annotated[list[Count], Field(fail_fast=True)]  # a million faults would take gigabytes to report
 
     def decode(self) -> np.ndarray:
+        """The mask as (height, width) bool."""
         return decode_rle((self.size[0], self.size[1]), self.counts)
 
 
 def explain(error: ValidationError) -> str:
+    """The first few faults, each with the path of its field."""
     return "; ".join(
         f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".removeprefix(": ") for fault in error.errors()[:5]
     )
