@@ -13,12 +13,12 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from indexer.errors import NotMedia, Unreadable
+from indexer.media.stills import jpeg
 
 JOINABLE = ("mpegts", "mpeg")  # can be cut and joined at any byte, and their streams may come and go
 SUSTAINED = 12  # packets in a row from one stream, more than a muxer lets pass between two of another's
 TEXT_ART = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg would draw these as video
 NO_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image | Disposition.dependent
-JPEG_START = b"\xff\xd8\xff"
 
 
 class _Window(io.RawIOBase):
@@ -56,7 +56,7 @@ def open_container(
     No protocol is allowed, so a playlist or the like cannot make FFmpeg open another file or a URL.
     """
     with path.open("rb") as file:
-        if format is None and file.read(len(JPEG_START)) == JPEG_START:
+        if format is None and file.read(len(jpeg.START)) == jpeg.START:
             format = "mjpeg"  # which FFmpeg would take for a still image
         window = _Window(file.fileno(), start, path.stat().st_size if end is None else end)
         options = {"protocol_whitelist": "none"}

@@ -15,7 +15,8 @@ from indexer.media.frames import Frame, Origin
 from indexer.media.picture import MAX_PIXELS, check_pixels
 
 DEFAULT_RATE = Fraction(25)  # FFmpeg's own guess, for a stream that states none
-LONGEST_DELAY = 64  # packets; no decoder holds one back for longer, so by then it is lost
+LONGEST_DELAY = 64  # packets; no decoder gives nothing for so long, unless it cannot read them
+MOST_REMEMBERED = 1200  # packets: two groups of pictures of 10 s at 60 frames a second
 # How a packet begins in the codecs that follow one another in joined broadcast streams
 SIGNATURES = {b"\0\0\1\xb3": "mpeg2video", b"\0\0\0\1\x09": "h264", b"\0\0\0\1\x46": "hevc"}
 
@@ -53,18 +54,24 @@ class Decoder:
         self._scaler = VideoReformatter()
         self._sent: dict[int, _Sent] = {}  # the packets whose frames may still come, by serial number
         self._serial = 0
+        self._sequence_header = b""
         self._barren = 0  # packets since the last frame
+        # While several threads decode a broadcast: the packets of its last two groups of pictures
+        self._recent: list[av.Packet] | None = [] if self._may_change and threads != 1 else None
 
     def decode(self, packet: av.Packet) -> Iterator[Frame]:
         """The frames that are ready once the packet is decoded, in the order of display."""
         if self._may_change:
             yield from self._follow_codec(packet)
+        if packet.is_corrupt and self._recent is not None:
+            yield from self._go_on_in_one_thread(self._recent)
         origin = Origin(self._part, packet.pos, packet.size, packet.dts, packet.is_keyframe)
         self._sent[self._serial] = _Sent(packet.pts, packet.duration, origin)
-        self._sent.pop(self._serial - LONGEST_DELAY, None)
+        self._sent.pop(self._serial - MOST_REMEMBERED, None)
         packet.pts = self._serial  # a decoder hands it on to the frame, which ties the two together
         self._serial += 1
         self._barren += not packet.is_discard
+        self._remember(packet)
         yield from self._frames(packet)
 
     def drain(self) -> Iterator[Frame]:
@@ -78,11 +85,35 @@ class Decoder:
         return codec
 
     def _follow_codec(self, packet: av.Packet) -> Iterator[Frame]:
-        head = bytes(memoryview(packet)[:5])
-        name = SIGNATURES.get(head) or SIGNATURES.get(head[:4])
-        if name and name != self._codec.name:
+        """Starts a new decoder for another codec. So too for MPEG-2 of another shape, or the last frame is dropped."""
+        head = bytes(memoryview(packet)[:8])
+        name = SIGNATURES.get(head[:5]) or SIGNATURES.get(head[:4])
+        is_reshaped = False
+        if name == "mpeg2video":
+            is_reshaped, self._sequence_header = self._sequence_header not in (b"", head), head
+        if name and (name != self._codec.name or is_reshaped):
             yield from self.drain()
             self._codec = self._prepared(av.CodecContext.create(name, "r"))  # type: ignore[arg-type]
+            if self._recent:
+                self._recent.clear()
+
+    def _remember(self, packet: av.Packet) -> None:
+        if self._recent is None:
+            return
+        if packet.is_keyframe:
+            starts = [number for number, earlier in enumerate(self._recent) if earlier.is_keyframe]
+            del self._recent[: starts[-1] if starts else None]
+        self._recent.append(packet)
+        del self._recent[:-MOST_REMEMBERED]
+
+    def _go_on_in_one_thread(self, recent: list[av.Packet]) -> Iterator[Frame]:
+        """Threads race to patch a damaged frame, so that it would look different each time it is read."""
+        self._threads, self._recent = 1, None
+        extradata = self._codec.extradata
+        self._codec = self._prepared(av.CodecContext.create(self._codec.name, "r"))  # type: ignore[arg-type]
+        self._codec.extradata = extradata
+        for packet in recent:
+            yield from self._frames(packet)
 
     def _frames(self, packet: av.Packet | None) -> Iterator[Frame]:
         started = self._oriented_like is not None  # a recording often starts between key frames, which is no damage
@@ -98,7 +129,8 @@ class Decoder:
             self.broken, self._barren = self.broken + self._barren, 0
         for decoded in frames:
             self._barren = 0
-            yield self._described(decoded)
+            if not self._may_change or decoded.pts in self._sent:  # or else it was given before, and is decoded anew
+                yield self._described(decoded)
 
     def _described(self, decoded: av.VideoFrame) -> Frame:
         # The shape changes only at key frames. In between, the decoder may already have seen the next one's header.
@@ -108,7 +140,7 @@ class Decoder:
                 self._aspect = self._codec.sample_aspect_ratio or Fraction(1)
         elif decoded.rotation:
             self._oriented_like = decoded
-        pts, ticks, origin = self._sent.get(-1 if decoded.pts is None else decoded.pts, (None, None, None))
+        pts, ticks, origin = self._sent.pop(-1 if decoded.pts is None else decoded.pts, (None, None, None))
         duration = self._seconds(max(0, ticks or 0)) or self._gap
         if self._is_raw:
             stamp = None

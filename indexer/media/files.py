@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import chain, pairwise
@@ -14,7 +15,9 @@ from indexer.errors import NotMedia, Unreadable
 from indexer.ids import content_id
 from indexer.media import photos, video
 from indexer.media.content import READER, Content
+from indexer.media.picture import Picture
 from indexer.media.shots import Keyframe, keyframes
+from indexer.media.tiles import working_side
 
 WORKING_SIZE = 768  # pixels on the longer side, at most, from which features are extracted
 
@@ -33,38 +36,50 @@ def identify(path: Path) -> Iterator[Identity]:
     """What the file is. It is hashed only once it is known to be media."""
     if not path.stat().st_size:
         raise NotMedia("the file is empty")
-    try:
-        with photos.opened(path) as image:
+    with suppress(NotMedia), photos.opened(path) as image:
+        if not photos.is_footage(path, image):
             yield Identity(content_id(path), False, photos.capture_date(image), None)
-    except NotMedia:
-        with video.opened(path) as film:
-            yield Identity(content_id(path), True, film.capture_date(), film.duration)
+            return
+    with video.opened(path) as film:
+        yield Identity(content_id(path), True, film.capture_date(), film.duration)
 
 
 def decode(path: Path, identity: Identity, fps: float, threads: int) -> Iterator[Keyframe | Content]:
     """The file's keyframes, and last the record of them all."""
-    content = Content(identity.content, 0, 0, identity.taken.isoformat() if identity.taken else None, reader=READER)
-    if not identity.is_video:
-        picture = photos.read_photo(path, WORKING_SIZE)
-        yield Keyframe(0.0, True, picture)
-        yield replace(content, width=picture.width, height=picture.height)
-        return
+    taken = identity.taken.isoformat() if identity.taken else None
+    content = Content(identity.content, 0, 0, taken, reader=READER)
+    return _decode_video(path, content, fps, threads) if identity.is_video else _decode_photo(path, content)
+
+
+def _decode_photo(path: Path, content: Content) -> Iterator[Keyframe | Content]:
+    picture = _working_photo(path)
+    yield Keyframe(0.0, True, picture)
+    with photos.opened(path) as image:
+        yield replace(content, width=picture.width, height=picture.height, damage=photos.left_out(image))
+
+
+def _working_photo(path: Path) -> Picture:
+    with photos.opened(path) as image:
+        return photos.picture(image, working_side(*photos.shown_size(image)))
+
+
+def _decode_video(path: Path, content: Content, fps: float, threads: int) -> Iterator[Keyframe | Content]:
     times: list[float] = []
     cuts: list[float] = []
     sizes: list[list[float]] = []
     with video.opened(path, threads) as film:
-        for keyframe in keyframes(film, fps, WORKING_SIZE):
-            width, height = keyframe.picture.width, keyframe.picture.height
-            if not times:
-                content = replace(content, width=width, height=height, sizes=sizes)
-            elif (width, height) != content.size(keyframe.time):
-                sizes.append([keyframe.time, width, height])
+        for keyframe in keyframes(film, fps):
+            size = [keyframe.picture.width, keyframe.picture.height]
+            if not sizes or size != sizes[-1][1:]:
+                sizes.append([keyframe.time, *size])
             times.append(keyframe.time)
             if keyframe.starts_shot:
                 cuts.append(keyframe.time)
             yield keyframe
         if not times:
             raise Unreadable("no frame can be decoded")
+        (_, width, height), *changes = sizes
+        content = replace(content, width=int(width), height=int(height), sizes=changes)
         content = replace(content, fps=fps, times=times, cuts=cuts, end=film.end)
         yield replace(content, damage=film.damage(), seek_table=film.seek_table())
 
@@ -77,10 +92,10 @@ def frames_at(
     With the file's record, decoding starts near the first of the times.
     """
     if times is None:
-        yield 0.0, photos.read_photo(path, WORKING_SIZE).pixels
+        yield 0.0, _working_photo(path).pixels
         return
     wanted = deque(times)
     frames = video.frames_between(path, content, times[0] if content else 0, times[-1] + 0.0005)
     for (_, frame), (replaced, _) in pairwise(chain(frames, [(math.inf, None)])):
         while frame and wanted and wanted[0] < replaced:
-            yield wanted.popleft(), frame.picture(WORKING_SIZE).pixels
+            yield wanted.popleft(), frame.picture(working_side(*frame.size)).pixels

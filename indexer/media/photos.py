@@ -1,31 +1,37 @@
-"""Still images, through Pillow. The format is told from the bytes, and a file of several pages gives its first."""
+"""Still images, as a viewer shows them. The format is told from the bytes."""
 
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pillow_heif
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
+from PIL.TiffImagePlugin import TiffImageFile
 
 from indexer.errors import NotMedia, ResightError, Unreadable
+from indexer.media.colour import in_srgb, opaque
 from indexer.media.picture import Picture, check_pixels, fitted
+from indexer.media.stills import boxes, exif, jpeg, jxl, png, raw, tiff
+from indexer.media.stills.deferred import Deferred
 
-# Listed, because some of Pillow's other formats start outside programs or claim video files.
-FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "GIF", "BMP", "JPEG2000", "PPM")
-SIDEWAYS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
+# What Pillow opens unaided. Listed, because some of its other formats start outside programs or claim video files.
+FORMATS = ("WEBP", "AVIF", "HEIF", "GIF", "BMP", "JPEG2000", "PPM", "PSD", "QOI")
 
 pillow_heif.register_heif_opener()
 Image.MAX_IMAGE_PIXELS = None  # `check_pixels` holds the limit
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.TiffImagePlugin")  # of damaged EXIF
 
 
 @contextmanager
 def opened(source: Path | bytes) -> Iterator[Image.Image]:
     """The image with its header read. Any failure inside the block becomes `Unreadable`."""
     try:
-        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=FORMATS) as image:
+        with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file, _open(file) as image:
             check_pixels(*image.size)
             yield image
     except UnidentifiedImageError as error:
@@ -36,42 +42,86 @@ def opened(source: Path | bytes) -> Iterator[Image.Image]:
         raise Unreadable(getattr(error, "strerror", None) or str(error) or type(error).__name__) from error
 
 
+def _open(file: IO[bytes]) -> Image.Image:
+    head = file.read(16)
+    if head[4:8] == b"ftyp" and head[8:12] in boxes.HEIF_BRANDS:
+        boxes.check_heif_is_whole(file)
+    file.seek(0)
+    readers: list[tuple[bool, str, Callable[[IO[bytes]], Image.Image]]] = [
+        (head.startswith(jpeg.START), "JPEG", jpeg.Jpeg),
+        (head.startswith(png.START), "PNG", png.open_png),
+        (head.startswith((jxl.CODESTREAM, jxl.CONTAINER)), "JPEG XL", jxl.JpegXl),
+        (raw.is_raw(head), "camera raw", raw.CameraRaw),
+        (head.startswith(tiff.STARTS), "TIFF", tiff.open_tiff),
+    ]
+    for matches, name, reader in readers:
+        if matches:
+            try:
+                return reader(file)
+            except SyntaxError as error:
+                raise Unreadable(f"a {name} file that is damaged or not supported ({error})") from error
+    try:
+        return Image.open(file, formats=FORMATS)
+    except ValueError as error:
+        if "Exif" not in str(error):
+            raise
+        file.seek(0)  # libavif refuses a file over its EXIF, but passes over an item of an unknown type
+        return Image.open(io.BytesIO(file.read().replace(b"Exif", b"skip", 1)), formats=["AVIF"])
+
+
 def shown_size(image: Image.Image) -> tuple[int, int]:
     """Width and height once the EXIF orientation is applied."""
-    # Pillow already reports a TIFF's size as shown. And `getexif` decodes a PNG that has no EXIF ahead of its pixels.
-    sideways = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in SIDEWAYS
-    return (image.height, image.width) if sideways else image.size
+    return (image.height, image.width) if _orientation(image) in exif.SIDEWAYS else image.size
+
+
+def upright(image: Image.Image) -> Image.Image:
+    """The image decoded, with its EXIF orientation applied."""
+    orientation = _orientation(image)
+    image.load()
+    return exif.turned(image, orientation)
+
+
+def _orientation(image: Image.Image) -> int:
+    is_upright = image.format == "TIFF" or isinstance(image, Deferred)  # their readers turn them
+    return 1 if is_upright else exif.orientation(image)
 
 
 def capture_date(image: Image.Image) -> datetime | None:
     """When the photograph was taken, by the camera's clock."""
-    with suppress(ValueError, TypeError, KeyError):
-        taken = image.getexif().get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal]
-        return datetime.strptime(taken[:19], "%Y:%m:%d %H:%M:%S")
-    return None
+    return image.date_taken() if isinstance(image, Deferred) else exif.date_taken(image)
+
+
+def is_footage(path: Path, image: Image.Image) -> bool:
+    """Whether the image is only the first frame of a file that FFmpeg reads as video."""
+    if image.format == "JPEG":
+        return jpeg.is_motion_jpeg(path)
+    return image.format in ("GIF", "PNG") and getattr(image, "is_animated", False)
+
+
+def left_out(image: Image.Image) -> str:
+    """What else the file holds beside the image, if anything. It may leave the image at another page."""
+    if isinstance(image, TiffImageFile):
+        pages = tiff.count_pages(image)
+        return f"only the first of its {pages} pages is indexed" if pages > 1 else ""
+    if image.format == "PSD" or not getattr(image, "is_animated", False):  # layers are all in the picture
+        return ""
+    if image.format == "HEIF":
+        return f"only the main one of its {image.n_frames} images is indexed"  # type: ignore[attr-defined]
+    return "only the first frame of its animation is indexed"
 
 
 def read_photo(source: Path | bytes, longest: int | None = None) -> Picture:
-    """The photograph upright and in RGB, reduced until its longer side is at most `longest`."""
+    """The photograph upright and in sRGB, reduced until its longer side is at most `longest`."""
     with opened(source) as image:
-        width, height = shown_size(image)
-        image.draft(None, fitted(*image.size, longest))  # a JPEG decodes much faster at 1/2, 1/4 or 1/8
-        ImageOps.exif_transpose(image, in_place=True)
-        reduced = _rgb(image).resize(fitted(width, height, longest), Image.Resampling.BICUBIC, reducing_gap=3)
-        return Picture(np.asarray(reduced), width, height)
+        return picture(image, longest)
 
 
-def _rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):  # deep grey: `convert` would clip it at 255, and cameras fill 10 to 16 bits
-        values = np.nan_to_num(np.asarray(image, dtype=np.float32), posinf=0, neginf=0).clip(0)
-        image = Image.fromarray((values * (255 / (values.max() or 1))).round().astype(np.uint8))
-    if image.has_transparency_data:
-        image = image.convert("RGBA")
-        return Image.alpha_composite(Image.new("RGBA", image.size, _backdrop(image)), image).convert("RGB")
-    return image if image.mode == "RGB" else image.convert("RGB")
-
-
-def _backdrop(image: Image.Image) -> str:
-    """White, as viewers show it, unless that would hide the picture: a white logo on nothing is common."""
-    histogram = image.convert("L").histogram(image.getchannel("A").point(lambda alpha: 255 * (alpha > 127)))
-    return "black" if sum(histogram[224:]) > 0.95 * sum(histogram) else "white"
+def picture(image: Image.Image, longest: int | None) -> Picture:
+    """What `read_photo` gives, of an image that is already open."""
+    width, height = shown_size(image)
+    orientation, size = _orientation(image), fitted(*image.size, longest)
+    image.draft(None, size)  # a JPEG decodes much faster at 1/2, 1/4 or 1/8
+    image.load()
+    reduced = opaque(image).resize(size, Image.Resampling.BICUBIC, reducing_gap=3)
+    shown = exif.turned(in_srgb(reduced, image.info.get("icc_profile")), orientation)
+    return Picture(np.asarray(shown), width, height)

@@ -21,6 +21,7 @@ class Picture:
 
 
 def check_pixels(width: int, height: int) -> None:
+    """Refuse a picture that is too large to decode."""
     if width * height > MAX_PIXELS:
         raise TooLarge(f"{width}×{height} pixels is past the limit of {MAX_PIXELS // 10**6} megapixels")
 
@@ -39,6 +40,7 @@ def resized(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 
 
 def jpeg(pixels: np.ndarray, longest: int | None = None, quality: int = 88) -> bytes:
+    """`pixels` as a JPEG file, reduced until the longer side is at most `longest`."""
     buffer = io.BytesIO()
     size = fitted(pixels.shape[1], pixels.shape[0], longest)
     Image.fromarray(resized(pixels, size)).save(buffer, "JPEG", quality=quality)

@@ -13,12 +13,14 @@ from PIL import Image
 
 from indexer.media.frames import Frame
 from indexer.media.picture import Picture
+from indexer.media.tiles import working_side
 from indexer.media.video import Video
 
 GLANCE = (64, 36)  # the size at which frames are compared for cuts
 NEIGHBOURS, NEIGHBOUR_SECONDS = 3, 0.3  # a cut stands out from this many frames on each side, if they are this near
 CUT_FLOOR, CUT_RATIO = 12.0, 1.5  # a cut's novelty passes the floor plus the ratio times its neighbours'
 BAR = 24  # luma up to which a row or column is a letterbox bar
+STILLNESS_SIDE = 768  # pixels on the longer side, at most, at which a frame is compared with the last keyframe
 CELL, CELL_CHANGE = 4, 18  # a frame has changed when the mean of any cell this many pixels wide moved this many levels
 LONGEST_SKIP = 10.0  # seconds
 
@@ -79,7 +81,7 @@ def with_cuts(frames: Iterator[tuple[float, Frame]]) -> Iterator[tuple[float, Fr
             yield middle.time, middle.frame, size != size_before or middle.novelty > CUT_FLOOR + CUT_RATIO * usual
 
 
-def keyframes(video: Video, fps: float, longest: int) -> Iterator[Keyframe]:
+def keyframes(video: Video, fps: float) -> Iterator[Keyframe]:
     """The first frame of each shot, and then `fps` frames a second unless nothing in them has changed."""
     start = due = kept_at = 0.0
     kept: np.ndarray = np.zeros(0)
@@ -89,9 +91,11 @@ def keyframes(video: Video, fps: float, longest: int) -> Iterator[Keyframe]:
         elif time < due - 0.002:  # times are rounded to milliseconds
             continue
         due = start + (math.floor((time - start + 0.003) * fps) + 1) / fps
-        picture = frame.picture(longest)
+        picture = frame.picture(STILLNESS_SIDE)
         cells = np.asarray(Image.fromarray(picture.pixels).reduce(CELL), np.int16)
         still = not starts_shot and cells.shape == kept.shape and np.abs(cells - kept).max() <= CELL_CHANGE
         if not still or due + video.gap > kept_at + LONGEST_SKIP:
             kept, kept_at = cells, time
+            if max(frame.size) > STILLNESS_SIDE:
+                picture = frame.picture(working_side(*frame.size))
             yield Keyframe(time, starts_shot, picture)

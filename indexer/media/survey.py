@@ -83,7 +83,7 @@ class Survey:
                     self._reached = max(self._reached, ends - self._origin)
                 yield packet
         except av.FFmpegError:  # which some demuxers also raise at a sound file's trailer
-            self._is_cut_short = read < 0.98 * container.size
+            self._is_cut_short = read < 0.98 * (container.size or 0)
 
     def _is_taken_over(self, part: Part, position: int, filled: int, resumed: int) -> bool:
         """Whether another stream has the picture between this one's packets at `position` and `resumed`."""

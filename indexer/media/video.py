@@ -69,7 +69,8 @@ class Video:
             shown = whole_milliseconds(time)
             self._follows_stamps = self._follows_stamps and shown == self._stated_time(frame)
             origin = frame.origin
-            if origin and origin.is_keyframe and origin.position is not None and _is_intra(frame):
+            is_sound = _is_intra(frame) and not frame.decoded.is_corrupt  # damage is patched from earlier frames
+            if origin and origin.is_keyframe and origin.position is not None and is_sound:
                 self._table.offer(SeekPoint(time, clock.shift, origin.part, origin.position, origin.size, origin.dts))
             self.end = max(round(time + frame.duration, 3), shown)
             yield shown, frame

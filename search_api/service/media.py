@@ -6,12 +6,13 @@ from pathlib import Path
 from indexer.errors import NotFound
 from indexer.ids import FRAME_ID
 from indexer.media.content import Content
-from indexer.media.photos import read_photo
 from indexer.media.picture import Picture
 from indexer.media.video import read_frame
 from indexer.store.records import File
 from search_api.service.uploads import Uploads
 from search_api.service.view import View
+from search_api.values.budget import BUDGET
+from search_api.values.decoding import read_picture
 from search_api.values.originals import Original, from_file
 
 
@@ -36,9 +37,10 @@ class Media:
         """The files that hold a frame, their content, and its time."""
         table, parts = self._view.table(), FRAME_ID.fullmatch(name)
         copies = [table.entry(number) for number in table.copies(parts[1])] if parts else []
-        if not parts or not copies or int(parts[2]) / 1000 > copies[0][1].end:
+        time = int(parts[2]) / 1000 if parts else 0
+        if not copies or time > copies[0][1].end:
             raise NotFound(f"there is no frame with the id {name[:80]!r}")
-        return [file for file, _ in copies], copies[0][1], int(parts[2]) / 1000
+        return [file for file, _ in copies], copies[0][1], time
 
     def indexed_frame(self, name: str) -> Content:
         """For what needs a frame's stored features."""
@@ -53,4 +55,8 @@ class Media:
 
     def _read(self, name: str, content: Content, time: float, longest: int | None) -> Picture:
         path = self.locate(name)
-        return read_photo(path, longest) if content.fps is None else read_frame(path, time, longest, content)
+        width, height = content.size(time)
+        if content.kind == "photo":
+            return read_picture(path, width, height, longest)
+        with BUDGET.pictures.taken(BUDGET.for_pixels(width * height), "the frame"):
+            return read_frame(path, time, longest, content)
