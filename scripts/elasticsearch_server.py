@@ -7,6 +7,7 @@ runs the command while a server is up, with the server's address in RESIGHT_TEST
 
 import hashlib
 import os
+import re
 import shutil
 import signal
 import socket
@@ -40,6 +41,13 @@ def archive() -> Path:
     return path
 
 
+def java_version(java: str) -> int:
+    """The major version. Java 8 and older call themselves 1."""
+    said = subprocess.run([java, "-version"], capture_output=True, text=True).stderr
+    found = re.search(r'version "(\d+)', said)
+    return int(found[1]) if found else 0
+
+
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
@@ -49,7 +57,7 @@ class Node:
     """An unpacked server below `folder`, which can be stopped and started again."""
 
     def __init__(self, folder: Path, settings: dict[str, str] | None = None, heap: str = "1g") -> None:
-        if not (java := shutil.which("java")):
+        if not (java := shutil.which("java")) or java_version(java) < 17:
             sys.exit("Elasticsearch needs Java 17 or later: install it, or set RESIGHT_TEST_ES to a server's URL")
         with zipfile.ZipFile(archive()) as packed:
             packed.extractall(folder)
