@@ -7,6 +7,7 @@ from typing import Any
 
 
 def index() -> dict[str, Any]:
+    """The settings of a new index, and the fields that filters use."""
     return json.loads((files(__name__) / "index.json").read_text())
 
 

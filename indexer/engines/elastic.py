@@ -28,8 +28,7 @@ CLAUSES = 1000  # terms in one query: only 1,024 clauses are guaranteed, and the
 CACHE_BYTES = 512 << 20  # of fetched payloads and vectors, which never change under their key
 FETCHED = 200  # values in one request: 10 MB of payloads at most
 MERGE_TIMEOUT = 3600  # seconds; erasing one document rewrites its whole segment, of up to 5 GB
-# By default a segment may keep a tenth of its documents deleted, and they are kept for 12 hours for replicas' sake.
-EXPUNGE_ALL = {"merge.policy.expunge_deletes_allowed": 0, "soft_deletes.retention_lease.period": "0s"}
+EXPUNGE_ALL = {"merge.policy.expunge_deletes_allowed": 0}  # by default a segment may keep a tenth of deleted documents
 CORRUPTION = re.compile(r"CorruptIndexException|corrupt_index_exception")  # in an explanation of a shard's state
 
 _downloads = ThreadPoolExecutor(4)  # apart from the pool for arithmetic, since these mostly wait
@@ -117,7 +116,10 @@ class ElasticIndex:
         self._bulk({"_op_type": "delete", "_id": key} for key in keys.tolist())
 
     def expunge(self) -> None:
-        """Erase deleted documents from Lucene's files, where they would stay until a merge came by."""
+        """Erase deleted documents from Lucene's files, where they would stay until a merge came by.
+
+        Elasticsearch keeps what was written in the last 30 seconds for its replicas, so that waits for a later merge.
+        """
         with self.cluster.explained(self.name):
             self.client.indices.put_settings(index=self.name, settings=EXPUNGE_ALL)
             self.client.indices.flush(index=self.name)

@@ -18,6 +18,7 @@ REDRAW_SECONDS, LOG_SECONDS = 0.2, 10.0  # between two reports of progress, on a
 
 
 def plain(text: object) -> str:
+    """With control characters spelt out."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda code: repr(code[0])[1:-1], readable(str(text)))
 
 
@@ -27,6 +28,7 @@ def tell(message: object) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """On stdout. Long cells are folded on a terminal, and left whole in a pipe."""
     table = Table(*(Column(Text(name), overflow="fold") for name in header), box=None, pad_edge=False)
     for row in rows:
         table.add_row(*(Text(plain(cell)) for cell in row))

@@ -15,6 +15,8 @@ KEPT = 200  # the most recent jobs can be asked about
 
 
 class Job(Progress):
+    """One piece of work, with its progress and then its result."""
+
     def __init__(self, title: str, work: Callable[["Job"], Any], key: str) -> None:
         self.id, self.title, self.work, self.key = uuid.uuid4().hex[:16], title, work, key
         self.state: Literal["queued", "running", "done", "failed"] = "queued"
@@ -33,6 +35,7 @@ class Job(Progress):
         self.problems.append({"path": path, "cause": cause})
 
     def run(self) -> None:
+        """Does the work. A failure is kept in `error`, not raised."""
         self.state = "running"
         try:
             self.result, self.state = self.work(self), "done"
@@ -45,6 +48,8 @@ class Job(Progress):
 
 
 class Jobs:
+    """The queue, and the jobs that are remembered."""
+
     def __init__(self) -> None:
         self._jobs: dict[str, Job] = {}
         self._queue: queue.Queue[Job] = queue.Queue()
@@ -66,15 +71,18 @@ class Jobs:
         return job
 
     def check_room(self) -> None:
+        """Raises `Busy` if the queue is full."""
         if len(self._active()) >= MAX_QUEUED:
             raise Busy(f"{MAX_QUEUED} jobs are waiting already: try again when one is done")
 
     def get(self, name: str) -> Job:
+        """The job with this id."""
         if name not in self._jobs:
             raise NotFound(f"this server has no job with the id {name[:80]!r}")
         return self._jobs[name]
 
     def recent(self) -> list[Job]:
+        """Newest first."""
         return list(self._jobs.values())[::-1]
 
     def _active(self) -> list[Job]:

@@ -15,13 +15,14 @@ PAPER, INK, VERIFIED, LIKELY = "#15181d", "#e8eaed", "#2ee67a", "#ffc233"
 
 
 def clock(seconds: float) -> str:
+    """A time in a video, as a player shows it."""
     minutes, tenths = divmod(round(seconds * 10), 600)
-    return (
-        f"{minutes // 60}:{minutes % 60:02}:{tenths / 10:04.1f}" if minutes >= 60 else f"{minutes}:{tenths / 10:04.1f}"
-    )
+    start = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else str(minutes)
+    return f"{start}:{tenths / 10:04.1f}"
 
 
 def marked_thumbnail(collection: Collection, hit: Hit, size: tuple[int, int] = PICTURE) -> Image.Image:
+    """The hit's thumbnail, fitted into `size`, with its box drawn."""
     scale = min(size[0] / hit.width, size[1] / hit.height)
     with Image.open(collection.thumbnail(hit.frame)) as stored:
         picture = stored.resize((max(1, round(hit.width * scale)), max(1, round(hit.height * scale))))
@@ -33,6 +34,7 @@ def marked_thumbnail(collection: Collection, hit: Hit, size: tuple[int, int] = P
 
 
 def check_sheet_name(path: Path) -> None:
+    """Refuses a format that cannot be written, before the search."""
     if path.suffix.lower() not in (".png", ".jpg", ".jpeg", ".webp"):
         raise BadInput(f"a contact sheet is a .png, .jpg or .webp file, not {path.name}")
 
