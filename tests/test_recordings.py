@@ -67,7 +67,7 @@ def recorded(scenes, format="mpegts", codec="libx264", start=0, rate=25, pid=256
     return buffer.getvalue()
 
 
-def indexed(path, data=None, fps=2, threads=1):
+def indexed(path, data=None, fps=2, threads=1, tolerance=0):
     """The file's record as it comes back from storage, once every keyframe has been read back as itself."""
     if data:
         path.write_bytes(data)
@@ -76,7 +76,7 @@ def indexed(path, data=None, fps=2, threads=1):
     for keyframe in keyframes:
         ((time, frame),) = frames_between(path, content, keyframe.time, keyframe.time, threads)
         served = frame.picture()
-        assert time == keyframe.time and np.array_equal(served.pixels, keyframe.picture.pixels)
+        assert time == keyframe.time and difference(served.pixels, keyframe.picture.pixels) <= tolerance
         assert content.size(keyframe.time) == (served.width, served.height)
     assert content.is_current
     return content
@@ -109,7 +109,8 @@ def test_every_keyframe_reads_back_after_a_dropout(kind, start, length):
     data = recorded((0, 1, 2), *kind) + recorded((3, 4), *kind)
     with tempfile.TemporaryDirectory() as folder:
         left = data[: int(start * len(data))] + data[int((start + length) * len(data)) :]
-        content = indexed(path := Path(folder) / "dropout", left)
+        # A block that is lost may show whatever the decoder's memory held. Neighbouring frames differ by far more.
+        content = indexed(path := Path(folder) / "dropout", left, tolerance=3)
         assert number_in(read_frame(path, content.end, None, content)) == 5 * LENGTH - 1
 
 
