@@ -11,20 +11,20 @@ import time
 import pytest
 
 from indexer.engines import open_engine
-from indexer.errors import Unreadable
+from indexer.engines.base import Document
+from indexer.errors import Unavailable, Unreadable
 from indexer.media import isolation
+from indexer.pipeline import erasure, intake
+from indexer.pipeline.publish import publish
+from indexer.pipeline.removal import remove
+from indexer.pipeline.repair import rebuild
 from indexer.store.collection import Collection
+from indexer.store.files import read_json
+from indexer.store.frames import load
 from search_api.service.core import Service
 from tests import misbehaving
-from tests.helpers import photo, save
-
-
-def holdings(folder):
-    """Every file's frames, once the index is known to hold exactly those."""
-    snapshot = Service(folder).snapshot()
-    table = snapshot.table
-    assert sorted(snapshot.index.keys().tolist()) == table.keys.tolist()
-    return sorted((table.file(row).path, table.frame(row)) for row in range(len(table)))
+from tests.helpers import film, pan, photo, save
+from tests.upkeep import holdings, small, stored_bytes
 
 
 def command(*arguments):
@@ -133,8 +133,104 @@ def test_verify_says_what_it_cannot_repair(resight, tmp_path):
     assert "coffee.png: its features are damaged" in resight("verify", "-c", folder, status=1).stdout
     assert holdings(folder) == before[1:]
     (tmp_path / "away.png").rename(tmp_path / "s" / "coffee.png")
-    min(folder.glob("manifests/*")).write_text('{"sour')
+    for copies in ("manifests", "spare-manifests"):
+        min(folder.glob(f"{copies}/*")).write_text('{"sour')
     assert "resight verify" in resight("status", "-c", folder, status=1).stderr
     assert "resight index" in resight("verify", "-c", folder, status=1).stdout
     resight("index", tmp_path / "s", "-c", folder)
     assert holdings(folder) == before
+
+
+@pytest.mark.parametrize("fault", ["cut", "altered", "deleted"])
+def test_a_damaged_manifest_forgets_no_removal(resight, copy_collection, media, fault):
+    folder = copy_collection()
+    resight("remove", "brick.png", "-c", folder)
+    before, manifest = holdings(folder), max(folder.glob("manifests/*"))
+    text = manifest.read_text()
+    manifest.unlink()
+    if fault != "deleted":
+        manifest.write_text(text[:9] if fault == "cut" else text.replace("brick", "brack"))
+    assert "restored from its spare" in resight("verify", "-c", folder).stdout
+    resight("index", media / "photos", "-c", folder)
+    assert holdings(folder) == before
+
+
+def test_verify_gets_past_a_damaged_published_file(resight, copy_collection):
+    folder = copy_collection()
+    before = holdings(folder)
+    (folder / "published.json").write_text("{")
+    assert "published.json was damaged" in resight("verify", "-c", folder, status=1).stdout
+    assert holdings(folder) == before
+
+
+@pytest.mark.parametrize(("pattern", "left"), [("thumbnails/*/*", 3), ("features/sift-1/*/*", 2)])
+def test_damage_to_one_frame_of_an_offline_video_costs_only_that(resight, make_client, tmp_path, pattern, left):
+    source, folder = tmp_path / "s", tmp_path / "c"
+    film(source / "clip.mp4", pan("chelsea", 30))
+    resight("index", source, "-c", folder)
+    before, stored = holdings(folder), stored_bytes(folder)
+    away = source.rename(tmp_path / "away")
+    lost = min(folder.glob(pattern))
+    lost.unlink()
+    for _ in range(2):
+        assert "clip.mp4: 1 of its" in resight("verify", "-c", folder, status=1).stdout
+    resight("rebuild", "-c", folder)
+    assert len(holdings(folder)) == left and stored.keys() - stored_bytes(folder).keys() <= {lost}
+    with make_client(folder).get(f"/api/frames/{holdings(folder)[0][1]}/thumbnail") as answer:
+        assert answer.status_code == 200
+    away.rename(source)
+    resight("index", source, "-c", folder)
+    assert holdings(folder) == before and "0 repairs, 0 faults" in resight("verify", "-c", folder).stdout
+    assert all(path.read_bytes() == data for path, data in stored.items() if path.suffix == ".jpg")
+
+
+@pytest.mark.parametrize("rival", ["rebuild", "remove"])
+def test_a_rival_cannot_erase_what_an_index_has_just_reused(resight, tmp_path, monkeypatch, rival):
+    source, folder = tmp_path / "s", tmp_path / "c"
+    for name in ("coffee", "rocket", "brick"):
+        save(source / f"{name}.png", small(name))
+    resight("index", source, "-c", folder)
+    away = (source / "coffee.png").rename(tmp_path / "coffee.png")
+    if rival == "rebuild":
+        resight("index", source, "-c", folder)
+        monkeypatch.setattr(erasure, "KEPT_DAYS", -1)
+    real, collection = intake._record, Collection(folder)
+    rivals = [lambda: rebuild(collection) if rival == "rebuild" else remove(collection, [source / "coffee.png"])]
+
+    def record(*arguments):
+        if rivals:
+            rivals.pop()()
+            assert len(list(folder.glob("thumbnails/*/*"))) == 2
+        return real(*arguments)
+
+    monkeypatch.setattr(intake, "_record", record)
+    resight("index", away, "-c", folder)
+    assert len(holdings(folder)) == 3 and "0 repairs, 0 faults" in resight("verify", "-c", folder).stdout
+
+
+def test_verify_leaves_an_engine_that_is_unwell_alone(resight, copied, engine, monkeypatch):
+    collection = Collection(copied)
+    publish(collection)
+    opened, before = open_engine(collection, engine), collection.published()
+    monkeypatch.setattr(type(opened), "is_intact", lambda *_: misbehaving.fail(Unavailable("its shards are away")))
+    assert "its shards are away" in resight("verify", "-c", copied, status=1).stderr
+    assert collection.published() == before and opened.names() == [before.index]
+
+
+def test_verify_finds_an_index_with_the_right_count_of_wrong_frames(resight, copied):
+    before, snapshot = holdings(copied), Service(copied).snapshot()
+    publish(snapshot.collection)
+    table, index = snapshot.table, snapshot.index
+    fields = snapshot.generation.fields(load(snapshot.collection, table.frame(0)))
+    index.put([Document(1, table.facts(0), fields)])
+    index.delete(table.keys[:1])
+    resight("verify", "-c", copied)
+    assert holdings(copied) == before
+
+
+@pytest.mark.parametrize("upkeep", ["rebuild", "verify"])
+def test_upkeep_parses_each_manifest_once(resight, copy_collection, monkeypatch, upkeep):
+    folder, parsed = copy_collection(), []
+    monkeypatch.setattr("indexer.store.catalog.read_json", lambda path: parsed.append(path) or read_json(path))
+    resight(upkeep, "-c", folder)
+    assert parsed == sorted(folder.glob("manifests/*"))

@@ -5,32 +5,18 @@ import os
 import shutil
 import subprocess
 import sys
+import time
+import unicodedata
 
 import numpy as np
 import pytest
 
-from indexer.pipeline import extract
+from indexer.media.isolation import Worker
+from indexer.pipeline import erasure
 from indexer.store.collection import Collection
 from search_api.service.core import Service
 from tests.helpers import SAMPLES, encoded, film, pan, photo, save, turned_crop
-
-
-def small(name):
-    return photo(name, (160, 120))
-
-
-def indexed(folder):
-    return sorted(file.path for file, _ in Collection(folder).catalog().indexed())
-
-
-@pytest.fixture
-def extracted(monkeypatch):
-    """The ids of the frames that have gone through the extractors."""
-    seen, real = [], extract.extract_batch
-    monkeypatch.setattr(
-        extract, "extract_batch", lambda where, batch: (seen.extend(name for name, _ in batch), real(where, batch))
-    )
-    return seen
+from tests.upkeep import indexed, small, watch_extraction
 
 
 def test_one_image_is_a_collection(resight, search, engine, tmp_path):
@@ -57,8 +43,8 @@ def test_nothing_and_blank_images_are_collections_too(resight, search, engine, t
         assert search(query, "-c", tmp_path / "c", "--mode", mode) == []
 
 
-def test_it_follows_additions_changes_moves_and_deletions(resight, search, engine, tmp_path, extracted):
-    source, folder = tmp_path / "s", tmp_path / "c"
+def test_it_follows_additions_changes_moves_and_deletions(resight, search, engine, tmp_path, monkeypatch):
+    source, folder, extracted = tmp_path / "s", tmp_path / "c", watch_extraction(monkeypatch)
     for path, name in (("a/x.png", "coffee"), ("b/x.png", "astronaut"), ("gone.png", "brick"), ("edited.png", "coins")):
         save(source / path, small(name))
     film(source / "clip.mp4", pan("chelsea", 5))
@@ -77,17 +63,32 @@ def test_it_follows_additions_changes_moves_and_deletions(resight, search, engin
     assert sorted(hit["path"] for hit in hits) == ["b/x.png", "clip.mp4", "copy.mp4", "edited.png", "moved.png"]
     assert (hits[0]["path"], hits[0]["frame"]) == ("moved.png", frame)
     assert search(source / "edited.png", "-c", folder)[0]["verified"]
-    resight("rebuild", "-c", folder)
-    assert len(list(folder.glob("thumbnails/*/*"))) == 4
+    for days, thumbnails in ((erasure.KEPT_DAYS - 1, 6), (erasure.KEPT_DAYS + 1, 4)):
+        for manifest in folder.glob("manifests/*"):
+            os.utime(manifest, (0, time.time() - days * erasure.DAY))
+        resight("rebuild", "-c", folder)
+        assert len(list(folder.glob("thumbnails/*/*"))) == thumbnails
 
 
-def test_an_unchanged_run_reads_no_file(resight, tmp_path):
-    path = save(tmp_path / "s" / "a.png", small("coffee"))
+def test_an_unchanged_run_reads_no_file(resight, tmp_path, monkeypatch):
+    save(tmp_path / "s" / "a.png", small("coffee")).with_name("notes.txt").write_text("not media")
     resight("index", tmp_path / "s", "-c", tmp_path / "c")
-    facts = path.stat()
-    path.write_bytes(bytes(facts.st_size))
-    os.utime(path, ns=(facts.st_atime_ns, facts.st_mtime_ns))
+    manifests = sorted(tmp_path.glob("c/manifests/*"))
+    monkeypatch.delattr(Worker, "stream")
+    monkeypatch.delattr("indexer.store.originals.content_id")
     assert "1 unchanged" in resight("index", tmp_path / "s", "-c", tmp_path / "c").stdout
+    assert sorted(tmp_path.glob("c/manifests/*")) == manifests
+
+
+@pytest.mark.parametrize(("stored", "typed"), [("NFD", "NFC"), ("NFC", "NFD")])
+def test_accents_match_however_they_are_composed(resight, search, copied, media, tmp_path, stored, typed):
+    name = unicodedata.normalize(stored, "Été 한")
+    (tmp_path / "s" / name).mkdir(parents=True)
+    query = shutil.copy(media / "photos/brick.png", tmp_path / "s" / name)
+    resight("index", tmp_path / "s", "-c", copied)
+    prefix = unicodedata.normalize(typed, "Été 한")
+    assert [hit["path"] for hit in search(query, "-c", copied, "--path-prefix", prefix)] == [f"{name}/brick.png"]
+    assert resight("remove", prefix, "-c", copied).stdout == "1 files removed\n"
 
 
 def test_files_that_cannot_be_read_are_named_and_cost_nothing_else(resight, tmp_path):

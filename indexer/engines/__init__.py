@@ -36,6 +36,7 @@ def _node(text: str) -> str:
 
 
 def open_engine(collection: Collection, engine: str) -> "Engine":
+    """The collection's indexes on an engine."""
     if engine == EMBEDDED:
         from indexer.engines.embedded.index import Folder
 

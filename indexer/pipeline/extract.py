@@ -7,30 +7,34 @@ The frames of one long video therefore spread over all cores, and there is one c
 
 import queue
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from indexer.errors import BadInput, NotMedia
-from indexer.ids import frame_id
+from indexer.errors import BadInput, NotMedia, ResightError, Unreadable
+from indexer.ids import content_id, frame_id
 from indexer.media import files
 from indexer.media.content import Content
 from indexer.media.isolation import Worker
+from indexer.media.picture import jpeg
 from indexer.parallel import cores, pool
-from indexer.pipeline.describe import extract_batch
+from indexer.pipeline.describe import THUMBNAIL_QUALITY, THUMBNAIL_SIZE, extract_batch
 from indexer.pipeline.walk import VIDEO_NAME, looks_like_media
 from indexer.progress import Progress
 from indexer.store import frames
 from indexer.store.collection import Collection
+from indexer.store.originals import Signature, holds
 from indexer.store.records import File
 
 T = TypeVar("T")
 
+DEFAULT_FPS = 1.0
 BATCH = 4  # frames in one pass of the network; on a CPU more gains nothing
 MAX_READERS = 8  # decoding is about a tenth of the work
 VIDEO_BYTES_A_FRAME = 200_000  # a rough guess, only for the time left
@@ -39,12 +43,16 @@ SLOWEST_READ = 5e6  # bytes a second, allowed for hashing a file
 
 @dataclass(frozen=True)
 class PendingFile:
+    """A file to read."""
+
     file: File
     location: Path
     fps: float
+    before: File | None = None  # what the catalog says of it
 
     @property
     def work(self) -> float:
+        """About how many frames it has."""
         return max(1, self.file.size / VIDEO_BYTES_A_FRAME) if VIDEO_NAME.search(self.file.path) else 1
 
 
@@ -52,6 +60,14 @@ class PendingFile:
 class _Frame:
     id: str
     pixels: np.ndarray
+    work: float
+    stored: Future
+
+
+class _Submitted(NamedTuple):
+    """A `_Frame` without its pixels, which must not pile up while a long video is read."""
+
+    id: str
     work: float
     stored: Future
 
@@ -77,10 +93,11 @@ class Extraction:
         self.frames: queue.Queue[_Frame] = queue.Queue(2 * BATCH * cores())
         self.results: queue.SimpleQueue[File | BaseException] = queue.SimpleQueue()
         self.stop = threading.Event()
+        self.families = collection.families()
         self.workers = [Worker() for _ in range(min(len(jobs), cores(), MAX_READERS))]
         progress.stage("Indexing", sum(job.work for job in jobs))
 
-    def __iter__(self) -> Iterator[File]:
+    def __iter__(self) -> Generator[File, None, None]:
         pool()  # holds BLAS to one thread
         with ThreadPoolExecutor(len(self.workers) + cores()) as threads:
             try:
@@ -105,7 +122,7 @@ class Extraction:
 
     def _until_stopped(self, attempt: Callable[[], T]) -> T:
         while not self.stop.is_set():
-            with suppress(queue.Empty, queue.Full):
+            with suppress(queue.Empty, queue.Full, TimeoutError):
                 return attempt()
         raise _Stopped
 
@@ -115,30 +132,77 @@ class Extraction:
                 self._read(self.jobs.get_nowait(), worker)
 
     def _read(self, job: PendingFile, worker: Worker) -> None:
-        waiting: list[Future] = []
-        counted = 0.0
+        submitted: list[_Submitted] = []
+        with suppress(OSError):  # the file may have been listed hours ago
+            job = replace(job, file=File.seen(*job.file.place, Signature.of(job.location.stat())))
         try:
             (identity,) = worker.stream(files.identify, job.location, extra_seconds=job.file.size / SLOWEST_READ)
-            content = self.known.get((identity.content, job.fps if identity.is_video else None))
-            if not content or not all(frames.is_stored(self.collection, frame) for frame in content.frames):
-                threads = max(1, cores() // min(len(self.workers), self.jobs.qsize() + 1))
-                for item in worker.stream(files.decode, job.location, identity, job.fps, threads):
-                    if isinstance(item, Content):
-                        content = item
-                    elif not frames.is_stored(self.collection, name := frame_id(identity.content, item.time)):
-                        reached = job.work * (min(1, item.time / identity.duration) if identity.duration else 0)
-                        waiting.append(self._submit(name, item.picture.pixels, reached - counted))
-                        counted = reached
+            content = self._reusable(job, identity) or self._decode(job, identity, worker, submitted)
             file = replace(job.file, content=content)
         except BadInput as error:
-            expected = isinstance(error, NotMedia) and not looks_like_media(job.file.path)
-            file = replace(job.file, problem="" if expected else str(error))
-        self._report(file, job.work - counted, waiting)
+            file = _unread(job, error)
+        counted = sum(frame.work for frame in submitted)
+        self._report(file, job.work - counted, [frame.stored for frame in submitted])
 
-    def _submit(self, name: str, pixels: np.ndarray, work: float) -> Future:
+    def _reusable(self, job: PendingFile, identity: files.Identity) -> Content | None:
+        """The record of the same bytes, if nothing would be gained by decoding them again."""
+        content = self.known.get((identity.content, job.fps if identity.is_video else None))
+        needs_mending = job.before is not None and bool(job.before.problem)
+        if not content or not content.is_current or needs_mending:
+            return None
+        return content if all(frames.is_stored(self.collection, frame) for frame in content.frames) else None
+
+    def _decode(
+        self, job: PendingFile, identity: files.Identity, worker: Worker, submitted: list[_Submitted]
+    ) -> Content | None:
+        """Hands the extractors each keyframe that is not stored as it looks now, and adds it to `submitted`."""
+        content, counted = None, 0.0
+        threads = max(1, cores() // min(len(self.workers), self.jobs.qsize() + 1))
+        for item in worker.stream(files.decode, job.location, identity, job.fps, threads):
+            if isinstance(item, Content):
+                content = item
+                continue
+            name = frame_id(identity.content, item.time)
+            if not self._is_stored_as(name, item.picture.pixels):
+                share = min(1, item.time / identity.duration) if identity.duration else 0
+                self._forget_further_families(name)
+                submitted.append(self._submit(name, item.picture.pixels, job.work * share - counted))
+                counted = job.work * share
+        if _has_changed(job, identity.content):
+            self._discard(submitted)
+            raise Unreadable("it changed while it was being read")
+        return content
+
+    def _is_stored_as(self, frame: str, pixels: np.ndarray) -> bool:
+        """Earlier readers may have given another picture for the same frame id. Its thumbnail shows that."""
+        if not frames.is_stored(self.collection, frame):
+            return False
+        try:
+            keypoints = frames.load_keypoints(self.collection, frame)
+            thumbnail = self.collection.thumbnail(frame).read_bytes()
+        except (ResightError, FileNotFoundError):
+            return False
+        has_same_size = (keypoints.height, keypoints.width) == pixels.shape[:2]
+        return has_same_size and thumbnail == jpeg(pixels, THUMBNAIL_SIZE, THUMBNAIL_QUALITY)
+
+    def _forget_further_families(self, frame: str) -> None:
+        """They may be of another picture. What a frame cannot do without is overwritten instead, and so never lacks."""
+        stored = {self.collection.features(family, frame) for family in self.families}
+        for path in stored - set(frames.paths(self.collection, frame)):
+            path.unlink(missing_ok=True)
+
+    def _discard(self, submitted: list[_Submitted]) -> None:
+        """Frames that may have been decoded from other bytes than their id stands for."""
+        for frame in submitted:
+            self._until_stopped(partial(frame.stored.result, timeout=0.05))
+            self.collection.thumbnail(frame.id).unlink(missing_ok=True)
+            for family in self.collection.families():
+                self.collection.features(family, frame.id).unlink(missing_ok=True)
+
+    def _submit(self, name: str, pixels: np.ndarray, work: float) -> _Submitted:
         frame = _Frame(name, pixels, work, Future())
         self._until_stopped(lambda: self.frames.put(frame, timeout=0.05))
-        return frame.stored
+        return _Submitted(name, work, frame.stored)
 
     def _report(self, file: File, work: float, waiting: list[Future]) -> None:
         """Hand over the file as soon as its last frame is stored, without keeping the reader waiting."""
@@ -160,3 +224,23 @@ class Extraction:
             for frame in batch:
                 self.progress.advance(frame.work, frames=1)
                 frame.stored.set_result(None)
+
+
+def _has_changed(job: PendingFile, content: str) -> bool:
+    with suppress(OSError):  # a disk that went away after the last frame has changed nothing
+        return not holds(job.location, content, job.file.signature)
+    return False
+
+
+def _unread(job: PendingFile, error: BadInput) -> File:
+    """The record of a file that could not be read. What was indexed from it is kept, unless its bytes have changed."""
+    before = job.before
+    if before and before.content and before.size == job.file.size:
+        try:
+            is_same = content_id(job.location) == before.content.id
+        except OSError:
+            is_same = before.modified == job.file.modified
+        if is_same:
+            return replace(before, problem=f"{error}; what was indexed from it is kept")
+    is_expected = isinstance(error, NotMedia) and not looks_like_media(job.file.path)
+    return replace(job.file, problem="" if is_expected else str(error))

@@ -1,7 +1,6 @@
 """From the store to the search index. Nothing here decodes a file, and any step can be killed and run again."""
 
 import shutil
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -18,7 +17,8 @@ from indexer.parallel import each, slices
 from indexer.progress import SILENT, Progress
 from indexer.store import frames
 from indexer.store.catalog import Catalog
-from indexer.store.collection import FORMAT, Collection, Published
+from indexer.store.collection import EMBEDDED, FORMAT, Collection, Published, new_id
+from indexer.store.home import claim, is_at_home
 from indexer.store.table import FrameTable
 
 SAMPLE = 2000  # frames that a generation is fitted to: enough for the largest vocabulary, in 0.5 GB at most
@@ -32,26 +32,45 @@ def publish(
     progress: Progress = SILENT,
     refit: bool = False,
     catalog: Catalog | None = None,
+    compare_keys: bool = False,
 ) -> None:
-    """Make the search index hold exactly the catalog's frames. `engine` moves it there."""
+    """Make the search index hold exactly the catalog's frames. `engine` moves it there.
+
+    An index that is said to hold this catalog is only counted, unless `compare_keys` is set."""
     with collection.lock():
         catalog, old = catalog or collection.catalog(), collection.published()
         catalog.refresh()
-        new = replace(old, engine=engine or old.engine, catalog=catalog.version, format=FORMAT)
-        saved = FrameTable.saved(collection, new)
+        if old.index and old.engine != EMBEDDED and not is_at_home(collection):
+            progress.stage(f"Leaving the indexes resight-{collection.id}-* alone, as this may be a copy", 0)
+        claim(collection)
+        new = replace(old, engine=engine or old.engine, catalog=catalog.version, format=FORMAT, owner=collection.id)
+        saved = None if refit else FrameTable.saved(collection, new)
         table = saved or FrameTable.of(catalog)
         if not len(table):
-            new = Published(new.engine, catalog=catalog.version)
+            new = Published(new.engine, catalog=catalog.version, owner=new.owner)
         else:
             if refit or _outgrown(old, catalog.arrivals, len(table)):
                 new = replace(new, generation=_fit(collection, table, progress), index="")
                 new = replace(new, fitted_frames=len(table), fitted_arrivals=catalog.arrivals)
-            new = _fill(collection, table, new, old, progress)
+            new = _fill(collection, table, new, old, progress, compare_keys)
             if not saved or new.generation != old.generation:
                 table.save(collection.table(new))
         if new != old:
             collection.publish(new)
         _sweep(collection, new, old)
+
+
+def purge(collection: Collection) -> None:
+    """Erase from the engine's files what is left of deleted frames. Modes build their own indexes again when asked."""
+    with collection.lock():
+        published = collection.published()
+        if not published.index:
+            return
+        engine = open_engine(collection, published.engine)
+        for name in set(engine.names()) - {published.index}:
+            engine.drop(name)
+        generation = Generation.load(collection.generation(published.generation))
+        engine.open(published.index, generation.schema).expunge()
 
 
 def _outgrown(published: Published, arrivals: int, count: int) -> bool:
@@ -61,21 +80,23 @@ def _outgrown(published: Published, arrivals: int, count: int) -> bool:
 
 def _fit(collection: Collection, table: FrameTable, progress: Progress) -> str:
     progress.stage("Preparing", 0)
-    name = uuid.uuid4().hex[:12]
+    name = new_id()
     fit(table.sample_frames(SAMPLE), partial(frames.load, collection)).save(collection.generation(name))
     return name
 
 
-def _fill(collection: Collection, table: FrameTable, new: Published, old: Published, progress: Progress) -> Published:
+def _fill(
+    collection: Collection, table: FrameTable, new: Published, old: Published, progress: Progress, compare_keys: bool
+) -> Published:
     generation, engine = Generation.load(collection.generation(new.generation)), open_engine(collection, new.engine)
     index = None
     if new.index and new.engine == old.engine:
         with suppress(IndexLost):
             index = engine.open(new.index, generation.schema)
     if not index:
-        new = replace(new, index=uuid.uuid4().hex[:12])
+        new = replace(new, index=new_id())
         index = engine.create(new.index, generation.schema)
-    if new != old or index.count() != len(table):
+    if compare_keys or new != old or index.count() != len(table):
         synchronise(index, table, lambda frame: generation.fields(frames.load(collection, frame)), progress)
     return new
 

@@ -1,89 +1,149 @@
-"""Taking files out of a collection. Originals are never touched."""
+"""Taking files out of a collection, and letting them in again. No original is touched, except an upload."""
 
-import time
+import os
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from indexer.errors import NotFound
-from indexer.pipeline.publish import publish
-from indexer.store.catalog import Catalog, Place
+from indexer.pipeline.erasure import erase
+from indexer.pipeline.publish import publish, purge
+from indexer.pipeline.targets import location_of
+from indexer.store.catalog import LIBRARY, Catalog, Source
 from indexer.store.collection import Collection
-
-STALE_SECONDS = 86_400  # after which an unfinished write is surely a dead writer's
-
-
-def places_at(catalog: Catalog, among: Iterable[Place], target: Path) -> list[Place]:
-    """Those at or below `target`: a path on disk, whether or not it is still there, or else a path below a source."""
-    places, spellings = list(among), {target.resolve(), target.parent.resolve() / target.name}
-    on_disk = [
-        (source, path)
-        for source, path in places
-        if any(catalog.sources[source].locate(path).is_relative_to(spelling) for spelling in spellings)
-    ]
-    if on_disk or not target.parts:
-        return on_disk
-    below = [(source, path) for source, path in places if Path(path).is_relative_to(target)]
-    if len({source for source, _ in below}) > 1:
-        raise NotFound(f"several sources have {target}: give its whole path")
-    return below
+from indexer.store.removals import Place, lies_in
+from indexer.store.reports import erase_pictures
 
 
-def remove(collection: Collection, targets: Sequence[Path]) -> int:
-    """Remove files, folders or whole sources, and count the files. Nothing goes if a target is unknown."""
+class Removed(NamedTuple):
+    """What went for one target."""
+
+    location: str
+    files: int  # that could be found until now
+    source: Source | None  # if the target was a whole source
+    uploads: int  # files that were deleted from the library
+
+
+@dataclass
+class _Plan:
+    """What one manifest will take out."""
+
+    files: set[Place] = field(default_factory=set)
+    folders: set[Place] = field(default_factory=set)
+    sources: set[str] = field(default_factory=set)
+
+
+def remove(collection: Collection, targets: Sequence[str | Path]) -> list[Removed]:
+    """Remove files, folders or whole sources. Nothing goes if a target is unknown or ambiguous."""
+    collection.check_writable()
     catalog = collection.catalog()
-    sources: set[str] = set()
-    places: set[Place] = set()
-    for target in targets:
-        whole = {s.id for s in catalog.sources.values() if str(target.resolve()) == s.root or str(target) == s.name}
-        found = [] if whole else places_at(catalog, [*catalog.files, *catalog.excluded], target)
-        if not whole and not found:
-            raise NotFound(f"{target} is not in the collection")
-        sources, places = sources | whole, places | set(found)
-    return remove_places(collection, catalog, places, sources)
+    locations = [location_of(catalog, str(target)) for target in targets]
+    sources = {source.id for source in catalog.sources.values() if source.root in locations}
+    return _remove(collection, catalog, locations, _Plan(sources=sources))
 
 
-def remove_places(collection: Collection, catalog: Catalog, places: set[Place], sources: Iterable[str] = ()) -> int:
-    """Single files are kept out of later runs. A whole source is forgotten, and comes back when it is indexed again."""
-    before = {place: file.content.id for place, file in catalog.files.items() if file.content}
-    catalog.exclude(sorted(places - catalog.excluded))
-    for source in sources:
-        catalog.drop(source)
-    gone = {place: content for place, content in before.items() if place not in catalog.files}
-    with collection.lock():  # servers drop the files at once, even if the engine cannot be reached just now
+def remove_places(collection: Collection, catalog: Catalog, places: set[Place]) -> int:
+    """Remove these files, through whichever sources have them, and count them."""
+    collection.check_writable()
+    locations = [catalog.location(place) for place in sorted(places)]
+    return sum(removed.files for removed in _remove(collection, catalog, locations, _Plan()))
+
+
+def readmit(collection: Collection, targets: Sequence[str | Path]) -> int:
+    """Let the next `index` take removed files again, and count those that it had before."""
+    collection.check_writable()
+    catalog = collection.catalog()
+    locations = [location_of(catalog, str(target)) for target in targets]
+    for target, location in zip(targets, locations, strict=True):
+        removed = _inside(catalog, catalog.excluded | catalog.removals.folders, location)
+        if not removed and not catalog.keeps_out(location):
+            raise NotFound(f"nothing was removed at {target}")
+    count = sum(readmit_location(catalog, location) for location in locations)
+    publish(collection, catalog=catalog)
+    return count
+
+
+def readmit_location(catalog: Catalog, location: str) -> int:
+    """Lift every removal at or below a path on disk, and count the files."""
+    files = _inside(catalog, catalog.excluded, location)
+    is_in_removed_folder = catalog.keeps_out(str(Path(location).parent))
+    exceptions = _places_of(catalog, location) if is_in_removed_folder else set()
+    catalog.readmit(files | _inside(catalog, catalog.removals.folders, location), exceptions)
+    return len({catalog.location(place) for place in files})
+
+
+def _remove(collection: Collection, catalog: Catalog, locations: Sequence[str], plan: _Plan) -> list[Removed]:
+    with collection.lock(), collection.lock("features"):
+        catalog.refresh()
+        removed = [_add_to_plan(collection, catalog, plan, location) for location in locations]
+        contents = {content for place in plan.files for content in _contents_at(catalog, place)}
+        catalog.exclude(plan.files - catalog.excluded, plan.folders, plan.sources)
+        # Servers drop the files at once, even if the engine cannot be reached just now.
         collection.publish(replace(collection.published(), catalog=f"before {catalog.version}"))
-        _erase(collection, set(gone.values()))
-    publish(collection)
-    return len(gone)
+        erase_pictures(collection, erase(collection, catalog, contents))
+    publish(collection, catalog=catalog)
+    purge(collection)
+    return removed
 
 
-def readmit(collection: Collection, targets: Sequence[Path]) -> int:
-    """Let the next `index` take removed files again."""
-    catalog = collection.catalog()
-    places = {place for target in targets for place in places_at(catalog, catalog.excluded, target)}
-    if not places:
-        raise NotFound(f"nothing was removed at {', '.join(map(str, targets))}")
-    catalog.readmit(sorted(places))
-    publish(collection)
-    return len(places)
+def _add_to_plan(collection: Collection, catalog: Catalog, plan: _Plan, location: str) -> Removed:
+    """Uploads are deleted here, before anything is recorded, so that the same command finishes a killed one."""
+    known = {*catalog.files, *catalog.departed, *catalog.excluded}
+    real = os.path.realpath(location)
+    files = _inside(catalog, known, location) | _inside(catalog, known, real)
+    files |= _linked(catalog, files, real)
+    whole = next((source for source in catalog.sources.values() if source.root == location), None)
+    roots = {(source.id, "") for source in catalog.sources.values()}
+    folders = _places_of(catalog, location) | _places_of(catalog, real) | _inside(catalog, roots, location)
+    found = {catalog.location(p) for p in files - plan.files if p in catalog.files and catalog.files[p].content}
+    uploads = _delete_uploads(collection, location)
+    plan.files |= files
+    plan.folders |= folders - files
+    return Removed(location, len(found), whole, uploads)
 
 
-def prune(collection: Collection) -> None:
-    """Delete the features of files that have left their sources, and what killed writers left unfinished."""
-    with collection.lock():
-        _erase(collection, {content for content, _ in collection.catalog().contents})
-    for draft in [*collection.folder.rglob(".*.tmp"), *collection.folder.glob("activity/*.json")]:
-        with suppress(FileNotFoundError):
-            if time.time() - draft.stat().st_mtime > STALE_SECONDS:
-                draft.unlink()
+def _sources_reaching(catalog: Catalog, location: str) -> list[Source]:
+    """The library stands apart: a folder that holds the collection does not hold its uploads."""
+    library = str(catalog.folder.with_name(LIBRARY))
+    return [source for source in catalog.sources.values() if (source.root == library) == lies_in(location, library)]
 
 
-def _erase(collection: Collection, contents: set[str]) -> None:
-    """The features and thumbnails of those `contents` that no file has any more."""
-    unused = contents - {content.id for _, content in collection.catalog().indexed()}
-    for shard in {content[:2] for content in unused}:
-        for pattern in (f"features/*/{shard}/*", f"thumbnails/{shard}/*"):
-            for path in collection.folder.glob(pattern):
-                if path.name.partition("-")[0] in unused:
-                    path.unlink(missing_ok=True)
+def _inside(catalog: Catalog, places: Iterable[Place], location: str) -> set[Place]:
+    """The places at or below a path on disk."""
+    sources = {source.id for source in _sources_reaching(catalog, location)}
+    return {place for place in places if place[0] in sources and lies_in(catalog.location(place), location)}
+
+
+def _places_of(catalog: Catalog, location: str) -> set[Place]:
+    """A path on disk, as a place in each source that encloses it."""
+    enclosing = [source for source in _sources_reaching(catalog, location) if lies_in(location, source.root)]
+    return {(source.id, location.removeprefix(source.root).lstrip("/")) for source in enclosing}
+
+
+def _linked(catalog: Catalog, places: set[Place], real: str) -> set[Place]:
+    """The places at which the same files were indexed through links into `real`."""
+    contents = {content for place in places for content in _contents_at(catalog, place)}
+    copies = [file.place for file, content in catalog.indexed() if content.id in contents and file.place not in places]
+    sources = {source.id for source in _sources_reaching(catalog, real)}
+    reached = [place for place in copies if place[0] in sources]
+    return {place for place in reached if lies_in(os.path.realpath(catalog.location(place)), real)}
+
+
+def _contents_at(catalog: Catalog, place: Place) -> set[str]:
+    """The ids of the file's content and of its earlier versions."""
+    file = catalog.files.get(place)
+    return {*catalog.departed.get(place, ()), *([file.content.id] if file and file.content else [])}
+
+
+def _delete_uploads(collection: Collection, location: str) -> int:
+    """The collection keeps the files that were sent to the server, so removing one deletes it. No link is followed."""
+    target = Path(location)
+    if not target.is_relative_to(collection.library):
+        return 0
+    with collection.lock("library"):
+        paths = [target, *target.rglob("[!.]*")]
+        uploads = [path for path in paths if path.is_file() and path.parent.resolve() == path.parent]
+        for path in uploads:
+            path.unlink()
+    return len(uploads)

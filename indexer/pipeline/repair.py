@@ -1,29 +1,37 @@
 """`resight verify`, `rebuild` and `repoint`: keeping a collection sound."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from indexer.encoding.generation import FILE
 from indexer.engines import check_engine, open_engine
 from indexer.errors import BadInput, NotFound, ResightError
-from indexer.media.photos import read_photo
-from indexer.parallel import each, slices
-from indexer.pipeline.extract import Extraction, PendingFile
+from indexer.ids import content_id
+from indexer.parallel import each
+from indexer.pipeline.damage import REMEDY, damaged_frames, is_readable, salvaged
+from indexer.pipeline.erasure import prune
+from indexer.pipeline.extract import DEFAULT_FPS, PendingFile
 from indexer.pipeline.families import complete_parts
+from indexer.pipeline.intake import take_in
+from indexer.pipeline.migration import index_is_outdated, is_outdated, raise_format
 from indexer.pipeline.publish import publish
-from indexer.pipeline.removal import prune
-from indexer.pipeline.update import DEFAULT_FPS
 from indexer.progress import SILENT, Progress
-from indexer.store import frames
+from indexer.store import manifests
 from indexer.store.activity import announced
-from indexer.store.catalog import source_named
-from indexer.store.collection import Collection
-from indexer.store.files import read_arrays, read_json
+from indexer.store.catalog import Catalog, DamagedManifest, source_named
+from indexer.store.collection import EMBEDDED, MANIFESTS, PUBLISHED, Collection
+from indexer.store.home import is_at_home
+from indexer.store.originals import Signature
 from indexer.store.records import File
+from indexer.store.removals import Place
 
 
 @dataclass
 class Findings:
+    """What `verify` found, as lines for the user."""
+
     checked: int = 0  # frames
     repaired: list[str] = field(default_factory=list)
     unrepaired: list[str] = field(default_factory=list)
@@ -31,15 +39,20 @@ class Findings:
 
 def rebuild(collection: Collection, engine: str | None = None, progress: Progress = SILENT) -> None:
     """Fit a new generation and build a new index from the store, while searches go on with the old."""
+    collection.check_writable()
+    engine = check_engine(engine or collection.published().engine)
+    catalog = collection.catalog()
+    raise_format(collection)
     with announced(collection, progress) as shown:
-        engine = check_engine(engine or collection.published().engine)
-        complete_parts(collection, shown)
-        publish(collection, engine, shown, refit=True)
-    prune(collection)
+        _read_outdated(collection, catalog, shown)
+        complete_parts(collection, shown, catalog)
+        publish(collection, engine, shown, refit=True, catalog=catalog)
+    prune(collection, catalog)
 
 
 def repoint(collection: Collection, name: str, root: Path) -> None:
     """Say where a source is now."""
+    collection.check_writable()
     catalog = collection.catalog()
     source = source_named(list(catalog.sources.values()), name)
     if not root.exists():
@@ -47,78 +60,147 @@ def repoint(collection: Collection, name: str, root: Path) -> None:
     if any(other.root == str(root.resolve()) and other != source for other in catalog.sources.values()):
         raise BadInput(f"{root} is another source of this collection: remove that one first")
     catalog.point({source.id: root.resolve()})
-    publish(collection)
+    publish(collection, catalog=catalog)
 
 
 def verify(collection: Collection, progress: Progress = SILENT) -> Findings:
-    """Read everything that is stored, and make again whatever is damaged and can be."""
+    """Read everything that is stored and every original at hand, and make again whatever is damaged and can be."""
+    collection.check_writable()
     findings = Findings()
-    _check_records(collection, findings)
-    _check_frames(collection, findings, progress)
-    if completed := complete_parts(collection, progress):
+    _check_published(collection, findings)
+    check_engine(collection.published().engine)
+    index_is_sound = _index_is_sound(collection)  # first, so that an engine that is unwell leaves all as it was
+    catalog = _check_manifests(collection, findings)
+    raise_format(collection)
+    _check_originals(collection, catalog, findings, progress)
+    _check_frames(collection, catalog, findings, progress)
+    is_upgrade = _read_outdated(collection, catalog, progress)
+    completed = complete_parts(collection, progress, catalog)
+    if completed and not is_upgrade:
         findings.repaired.append(f"the parts of {completed:,} frames were missing or damaged, and are extracted")
-    sound = _index_is_sound(collection)
-    publish(collection, progress=progress, refit=bool(completed) or not sound)
-    if not sound:
+    refit = bool(completed) or not index_is_sound or index_is_outdated(collection)
+    publish(collection, progress=progress, refit=refit, catalog=catalog, compare_keys=True)
+    if not index_is_sound:
         findings.repaired.append("the search index was missing or damaged, and is built again")
     return findings
 
 
-def _check_records(collection: Collection, findings: Findings) -> None:
-    for path in [*collection.folder.glob("manifests/[!.]*"), *collection.folder.glob("published.json")]:
-        try:
-            read_json(path)
-        except ResightError:
-            path.replace(path.with_name(f".damaged-{path.name}"))
-            advice = "run `resight index` on every source, with --engine if it had one, and repeat any `resight remove`"
-            findings.unrepaired.append(f"{path.relative_to(collection.folder)} was damaged and is set aside: {advice}")
+def _jobs(catalog: Catalog, files: Iterable[File]) -> list[PendingFile]:
+    """For reading again those of `files` whose originals are at hand. One that was edited is left to `index`."""
+    jobs = []
+    for file in files:
+        with suppress(OSError):
+            location = catalog.locate(file)
+            signature = Signature.of(location.stat())
+            if signature.size == file.size:
+                fps = (file.content and file.content.fps) or DEFAULT_FPS
+                jobs.append(PendingFile(File.seen(file.source, file.path, signature), location, fps, file))
+    return jobs
 
 
-def _check_frames(collection: Collection, findings: Findings, progress: Progress) -> None:
-    families = [path.name for path in collection.folder.glob("features/*")]
-
-    def is_sound(frame: str) -> bool:
-        """Damaged files are deleted. Those of a family that a mode added are extracted again when it needs them."""
-        for path in (collection.thumbnail(frame), *(collection.features(family, frame) for family in families)):
-            if path.exists() and not _is_readable(path):
-                path.unlink()
-        return frames.is_stored(collection, frame)
-
-    catalog = collection.catalog()
-    names = list(dict.fromkeys(frame for _, content in catalog.indexed() for frame in content.frames))
-    findings.checked, damaged = len(names), set()
-    progress.stage("Checking", len(names))
-    for part in slices(len(names), 256, 256):
-        damaged |= {name for name, sound in zip(names[part], each(is_sound, names[part]), strict=True) if not sound}
-        progress.advance(len(names[part]), len(names[part]))
-    hurt = [(file, content) for file, content in catalog.indexed() if damaged.intersection(content.frames)]
-    jobs = [PendingFile(file, catalog.locate(file), content.fps or DEFAULT_FPS) for file, content in hurt]
-    if jobs:
-        list(Extraction(collection, jobs, {}, progress))
-    lost = []
-    for file, content in hurt:
-        if all(frames.is_stored(collection, frame) for frame in content.frames):
-            findings.repaired.append(f"the features of {catalog.locate(file)} were damaged, and are extracted again")
-        else:
-            cause = "its features are damaged and its original is gone or changed; it is left out until it is indexed"
-            findings.unrepaired.append(f"{catalog.locate(file)}: {cause}")
-            lost.append(File(file.source, file.path, file.size, file.modified, None, cause))
-    catalog.record(lost)
+def _read_outdated(collection: Collection, catalog: Catalog, progress: Progress) -> bool:
+    """Read again what an earlier release read. True if there was any such file at hand."""
+    jobs = _jobs(catalog, filter(is_outdated, catalog.files.values()))
+    for file in take_in(collection, catalog, jobs, progress):
+        if file.problem:
+            progress.problem(str(catalog.locate(file)), file.problem)
+    if left := [file for file, _ in catalog.indexed() if is_outdated(file) and not file.problem]:
+        cause = f"{catalog.locate(left[0])} is gone or has changed; they stay as an earlier release read them"
+        progress.problem(f"reading {len(left):,} files again", cause)
+    return bool(jobs)
 
 
-def _is_readable(path: Path) -> bool:
+def _check_published(collection: Collection, findings: Findings) -> None:
     try:
-        read_arrays(path) if path.suffix == ".npz" else read_photo(path)
-    except ResightError:
-        return False
-    return True
+        collection.published()
+    except (ResightError, TypeError):
+        (collection.folder / PUBLISHED).replace(collection.folder / f".damaged-{PUBLISHED}")
+        advice = "if the index was in Elasticsearch, run `resight rebuild --engine URL`"
+        findings.unrepaired.append(f"{PUBLISHED} was damaged and is set aside: {advice}")
+
+
+def _check_manifests(collection: Collection, findings: Findings) -> Catalog:
+    for name in manifests.mend(collection.folder / MANIFESTS):
+        findings.repaired.append(f"{MANIFESTS}/{name} was missing or damaged, and is restored from its spare")
+    while True:
+        try:
+            return collection.catalog()
+        except DamagedManifest as error:
+            manifests.set_aside(error.path)
+            findings.unrepaired.append(
+                f"{MANIFESTS}/{error.path.name} and its spare were damaged, and are set aside: run `resight index` on "
+                "every source, and repeat any `resight remove`"
+            )
+
+
+def _check_originals(collection: Collection, catalog: Catalog, findings: Findings, progress: Progress) -> None:
+    """Finds the files that look unchanged by their size and time, and have other bytes."""
+
+    def is_replaced(job: PendingFile) -> bool:
+        assert job.before and job.before.content
+        try:
+            return content_id(job.location) != job.before.content.id
+        except OSError:
+            return False
+        finally:
+            progress.advance(job.work)
+
+    at_hand = _jobs(catalog, (file for file, _ in catalog.indexed()))
+    alike = [job for job in at_hand if job.before and job.before.modified == job.file.modified]
+    if alike:
+        progress.stage("Checking originals", sum(job.work for job in alike))
+    replaced = [replace(job, before=None) for job, found in zip(alike, each(is_replaced, alike), strict=True) if found]
+    for file in take_in(collection, catalog, replaced, progress):
+        change = f"{catalog.locate(file)} has changed, though its size and time have not"
+        if file.content:
+            findings.repaired.append(f"{change}, and is indexed again")
+        else:
+            findings.unrepaired.append(f"{change}, and is left out: {file.problem or 'it is not media'}")
+
+
+def _check_frames(collection: Collection, catalog: Catalog, findings: Findings, progress: Progress) -> None:
+    """A file that an earlier `verify` cut down to its sound frames is checked against its whole record."""
+    whole = {file.place: catalog.contents.get((own.id, own.fps), own) for file, own in catalog.indexed()}
+    names = list(dict.fromkeys(frame for content in whole.values() for frame in content.frames))
+    findings.checked = len(names)
+    damaged = damaged_frames(collection, names, progress)
+    hurt = [place for place, content in whole.items() if damaged.intersection(content.frames)]
+    healed = [place for place in whole.keys() - set(hurt) if catalog.files[place].problem.endswith(REMEDY)]
+    catalog.record([replace(catalog.files[place], content=whole[place], problem="") for place in healed])
+
+    marked = [replace(catalog.files[place], problem="it is damaged") for place in hurt if place in catalog.files]
+    mended: set[Place] = set()
+    for file in take_in(collection, catalog, _jobs(catalog, marked), progress):
+        mended |= set() if file.problem else {file.place}
+    still_damaged = damaged_frames(collection, sorted(damaged), SILENT)
+    with collection.lock("features"):
+        catalog.refresh()
+        changed = []
+        for file in (catalog.files[place] for place in hurt if place in catalog.files):
+            content = whole[file.place]
+            if file.place in mended or not still_damaged.intersection(content.frames):
+                findings.repaired.append(
+                    f"the features of {catalog.locate(file)} were damaged, and are extracted again"
+                )
+            elif file.content and (file.content.id, file.content.reader) == (content.id, content.reader):
+                changed.append(salvaged(collection, file, content))
+                findings.unrepaired.append(f"{catalog.locate(file)}: {changed[-1].problem}")
+        catalog.record([file for file in changed if file != catalog.files[file.place]])
 
 
 def _index_is_sound(collection: Collection) -> bool:
-    """With what modes have built beside it."""
+    """With what modes have built beside it. Raises `Unavailable` if the engine cannot tell just now.
+
+    An index that is about to be replaced anyway is not judged: an earlier release's, or the original's in a copy."""
     with collection.lock():
         published = collection.published()
-        engine, folder = open_engine(collection, published.engine), collection.generation(published.generation)
+        if not published.index or index_is_outdated(collection):
+            return True
+        folder = collection.generation(published.generation)
+        if not all(map(is_readable, {folder / FILE, *folder.glob("*.npz")})):
+            return False
+        if published.engine != EMBEDDED and not is_at_home(collection):
+            return True
+        engine = open_engine(collection, published.engine)
         names = [name for name in engine.names() if name.startswith(published.index)]
-        fitted = all(map(_is_readable, {folder / FILE, *folder.glob("*.npz")}))
-        return not published.index or (fitted and published.index in names and all(map(engine.is_intact, names)))
+        return published.index in names and all(map(engine.is_intact, names))

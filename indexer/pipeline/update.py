@@ -3,30 +3,39 @@
 import time
 import zlib
 from collections import defaultdict
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from indexer.engines import check_engine
 from indexer.errors import BadInput, NotFound
-from indexer.pipeline.walk import looks_like_media, walk
+from indexer.pipeline.absences import doubts
+from indexer.pipeline.extract import DEFAULT_FPS, PendingFile
+from indexer.pipeline.intake import take_in
+from indexer.pipeline.migration import is_outdated, open_collection
+from indexer.pipeline.publish import publish
+from indexer.pipeline.removal import readmit_location
+from indexer.pipeline.walk import Listing, walk
 from indexer.progress import SILENT, Progress
 from indexer.store.activity import announced
-from indexer.store.catalog import Catalog, Place, Source
-from indexer.store.collection import LIBRARY, SETTINGS, Collection
+from indexer.store.catalog import LIBRARY, Catalog, Source
+from indexer.store.collection import SETTINGS, Collection
 from indexer.store.records import File, encoded
 
-DEFAULT_FPS = 1.0
 MIN_FPS, MAX_FPS = 0.01, 60.0
-RECORD_EVERY = 10.0  # seconds between manifests; what a crash loses is only this bookkeeping, not the features
 PUBLISH_EVERY = 600.0  # seconds after which a long run makes what it has searchable
+NOT_MEDIA = "not a photograph or video"
 
 
 @dataclass(frozen=True)
 class Options:
+    """How one run of `index` works."""
+
     engine: str | None = None  # None keeps the collection's
     fps: float | None = None  # None keeps each video's, and gives new ones DEFAULT_FPS
     shard: tuple[int, int] = (1, 1)  # this writer's number, from 1, and how many there are
+    confirm_deletions: bool = False  # take absent files for deleted, even where a disk may not be mounted
 
     def __post_init__(self) -> None:
         if self.fps is not None and not MIN_FPS <= self.fps <= MAX_FPS:
@@ -35,11 +44,15 @@ class Options:
             raise BadInput("a shard is I/N with I from 1 to N, not {}/{}".format(*self.shard))
 
     def owns(self, path: str) -> bool:
-        return self.shard[1] == 1 or zlib.crc32(encoded(path).encode()) % self.shard[1] == self.shard[0] - 1
+        """Whether a file belongs to this writer's shard."""
+        number, count = self.shard
+        return count == 1 or zlib.crc32(encoded(path).encode()) % count == number - 1
 
 
 @dataclass
 class Report:
+    """What a run did. All but `frames` count files."""
+
     indexed: int = 0
     frames: int = 0
     unchanged: int = 0
@@ -49,100 +62,150 @@ class Report:
 
 def update(folder: Path, roots: Sequence[Path], options: Options, progress: Progress = SILENT) -> Report:
     """Add, update and remove the files of `roots` in the collection at `folder`, which is made if need be."""
-    from indexer.engines import check_engine
-    from indexer.pipeline.migration import open_collection
-    from indexer.pipeline.publish import publish
-
     roots = list(dict.fromkeys(root.resolve() for root in roots))
     catalog = Collection(folder).catalog() if (folder / SETTINGS).exists() else None
+    _check_roots(folder.resolve(), roots, catalog)
+    engine = check_engine(options.engine) if options.engine else None  # before hours of extraction, not after
+    collection = Collection.create(folder)
+    collection.check_writable()
+    open_collection(collection.folder, progress, engine)
+    if not engine:
+        check_engine(collection.published().engine)
+    catalog = catalog or collection.catalog()
+    for root in roots:
+        if str(root) in catalog.dropped_roots:  # a removed source returns when it is named
+            readmit_location(catalog, str(root))
+    with announced(collection, progress) as shown:
+        run = _Run(catalog, catalog.sources_at(roots), options, shown)
+        published_at = time.monotonic()
+        with closing(take_in(collection, catalog, list(run.changes()), shown)) as files:  # stops its threads
+            for file in files:
+                run.note(file)
+                if time.monotonic() - published_at > PUBLISH_EVERY:
+                    publish(collection, engine, catalog=catalog)
+                    published_at = time.monotonic()
+        run.settle_absences()
+        publish(collection, engine, shown, catalog=catalog)
+    return run.report
+
+
+def _check_roots(folder: Path, roots: Sequence[Path], catalog: Catalog | None) -> None:
     known = {source.root for source in catalog.sources.values()} if catalog else set()
     for root in roots:
         if not root.exists() and str(root) not in known:
             raise NotFound(f"{root} does not exist")
-        if root.is_relative_to(folder.resolve()) and root != folder.resolve() / LIBRARY:
+        if root.is_relative_to(folder) and root != folder / LIBRARY:
             raise BadInput(f"{root} lies in the collection itself: give -c another folder")
-    engine = check_engine(options.engine) if options.engine else None  # before hours of extraction, not after
-    collection = open_collection(Collection.create(folder).folder, progress, engine)
-    if not engine:
-        check_engine(collection.published().engine)
-    with announced(collection, progress) as shown:
-        run = _Run(collection, catalog or collection.catalog(), options, shown)
-        changes = [change for source in run.catalog.sources_at(roots) for change in run.changes(source)]
-        with closing(run.extract(changes)) as files:  # stops the threads when this loop fails, too
-            for file in files:
-                if run.note(file):
-                    publish(collection, engine, catalog=run.catalog)
-        run.catalog.record(run.unrecorded, run.gone)
-        publish(collection, engine, shown, catalog=run.catalog)
-    return run.report
 
 
 class _Run:
-    def __init__(self, collection: Collection, catalog: Catalog, options: Options, progress: Progress) -> None:
-        self.collection, self.catalog, self.options, self.progress = collection, catalog, options, progress
+    """Compares what the sources hold with what the catalog said at the start, and keeps the report."""
+
+    def __init__(self, catalog: Catalog, sources: Sequence[Source], options: Options, progress: Progress) -> None:
+        self.catalog, self.options, self.progress = catalog, options, progress
+        self.sources = {source.id: source for source in sources}
         self.before: dict[str, dict[str, File]] = defaultdict(dict)  # by source and path
-        for file in self.catalog.files.values():
+        for file in catalog.files.values():
             self.before[file.source][file.path] = file
+        self.listings = {source: walk(Path(source.root), catalog.keeps_out) for source in sources}
+        self.arrived: set[str] = set()  # the contents that this run found at new paths
         self.report = Report()
-        self.unrecorded: list[File] = []
-        self.gone: list[Place] = []
-        self.recorded_at = self.published_at = time.monotonic()
 
-    def changes(self, source: Source) -> Iterator[tuple[File, float]]:
-        """The files to read, each with its frames a second. Notes those that are gone."""
-        listing = walk(Path(source.root))
-        before = self.before[source.id]
-        indexed = {path for path, file in before.items() if file.content}
-        if indexed and not listing.failures and not any(p in indexed or looks_like_media(p) for p in listing.files):
-            listing.failures[""] = "it is empty, like a disk that is not mounted"
-        hiding = {listing.hidden_by(path) for path in indexed} if listing.failures else set()
-        for path, cause in listing.failures.items():
-            self.complain(
-                source.locate(path), f"{cause}; what was indexed from it is kept" if path in hiding else cause
-            )
-        for path in before.keys() - listing.files.keys():
-            if self.options.owns(path) and listing.hidden_by(path) is None:
-                self.gone.append((source.id, path))
-                self.report.removed += path in indexed
-        for path, (size, modified) in listing.files.items():
-            if not self.options.owns(path) or (source.id, path) in self.catalog.excluded:
-                continue
-            old = before.get(path)
-            old_fps = old.content.fps if old and old.content else None
-            fps = self.options.fps or old_fps or DEFAULT_FPS
-            if old and (old.size, old.modified) == (size, modified) and not old.problem and old_fps in (None, fps):
-                if not old.content and source.is_file:
-                    self.complain(source.locate(path), "not a photograph or video")
-                self.report.unchanged += bool(old.content)
-            else:
-                yield File(source.id, path, size, modified), fps
+    def changes(self) -> Iterator[PendingFile]:
+        """The files to read."""
+        for source, listing in self.listings.items():
+            self._report_listing(source, listing)
+            for path, signature in listing.files.items():
+                if not self.options.owns(path):
+                    continue
+                old = self.before[source.id].get(path)
+                old_fps = old.content.fps if old and old.content else None
+                fps = self.options.fps or old_fps or DEFAULT_FPS
+                is_settled = old is not None and not old.problem and not is_outdated(old)
+                if old and is_settled and old.signature == signature and old_fps in (None, fps):
+                    self._note_unchanged(old)
+                else:
+                    yield PendingFile(File.seen(source.id, path, signature), source.locate(path), fps, old)
 
-    def extract(self, changes: list[tuple[File, float]]) -> Generator[File, None, None]:
-        if changes:
-            from indexer.pipeline.extract import Extraction, PendingFile
-
-            jobs = [PendingFile(file, self.catalog.locate(file), fps) for file, fps in changes]
-            yield from Extraction(self.collection, jobs, dict(self.catalog.contents), self.progress)
-
-    def note(self, file: File) -> bool:
-        """Take in a finished file. True when it is time to publish."""
-        if file.content:
+    def note(self, file: File) -> None:
+        """Take in a file that was read."""
+        old = self.before[file.source].get(file.path)
+        location = self.sources[file.source].locate(file.path)
+        if file.problem:
+            self._complain(location, file.problem)
+        elif not file.content or (old and not old.problem and old.content == file.content):
+            self._note_unchanged(file)
+        else:
             self.report.indexed += 1
             self.report.frames += len(file.content.times)
             if file.content.damage:
-                self.complain(self.catalog.locate(file), f"{file.content.damage}; the rest is indexed")
-        elif file.problem or self.catalog.sources[file.source].is_file:
-            self.complain(self.catalog.locate(file), file.problem or "not a photograph or video")
-        if self.catalog.files.get((file.source, file.path)) != file:
-            self.unrecorded.append(file)
-        if (now := time.monotonic()) - self.recorded_at < RECORD_EVERY:
-            return False
-        self.catalog.record(self.unrecorded)
-        self.unrecorded, self.recorded_at = [], now
-        if due := now - self.published_at > PUBLISH_EVERY:
-            self.published_at = now
-        return due
+                self._complain(location, file.content.damage)
+            if not old:
+                self.arrived.add(file.content.id)
 
-    def complain(self, path: Path, cause: str) -> None:
+    def settle_absences(self) -> None:
+        """Take out the files that were deleted or moved, and report those that may only be offline."""
+        arrivals = self._arrivals()
+        for source, listing in self.listings.items():
+            before = self.before[source.id]
+            absent = {path for path in before.keys() - listing.files.keys() if listing.hidden_by(path) is None}
+            doubted = {path for id, path in self.catalog.missing if id == source.id}
+            lost = {path for path in absent - listing.kept_out if self._is_lost(before[path], arrivals)}
+            kept = set() if self.options.confirm_deletions else self._keep_doubtful(source, lost, doubted)
+            gone, missing, back = (
+                [(source.id, path) for path in paths if self.options.owns(path)]
+                for paths in (absent - kept, kept - doubted, doubted & listing.files.keys())
+            )
+            self.report.removed += sum(before[path].content is not None for _, path in gone)
+            self.catalog.note_absences(gone, missing, back)
+
+    def _arrivals(self) -> set[tuple[int, int]]:
+        """The sizes and times of the files at new paths. Another shard may have recorded some, so then all count."""
+        is_shared = self.options.shard[1] > 1
+        return {
+            (signature.size, signature.modified)
+            for source, listing in self.listings.items()
+            for path, signature in listing.files.items()
+            if is_shared or path not in self.before[source.id]
+        }
+
+    def _is_lost(self, file: File, arrivals: set[tuple[int, int]]) -> bool:
+        """Whether an absent file was indexed, and has neither been moved nor been removed by the user."""
+        if not file.content or file.content.id in self.arrived or (file.size, file.modified) in arrivals:
+            return False
+        return not self.catalog.keeps_out(self.sources[file.source].location(file.path))
+
+    def _keep_doubtful(self, source: Source, lost: set[str], doubted: set[str]) -> set[str]:
+        if not lost:
+            return set()
+        listing, indexed, kept = self.listings[source], self._indexed(source), set()
+        for doubt in doubts(indexed, indexed & listing.files.keys(), lost, listing.folders, doubted):
+            kept |= doubt.paths
+            self._complain(
+                source.locate(doubt.folder),
+                f"{doubt.sign}, as when a disk is not mounted; what was indexed from it is kept ({len(doubt.paths):,} "
+                "files). If they were deleted, run `resight index` on the source with --confirm-deletions",
+            )
+        return kept
+
+    def _indexed(self, source: Source) -> set[str]:
+        return {path for path, file in self.before[source.id].items() if file.content}
+
+    def _report_listing(self, source: Source, listing: Listing) -> None:
+        hiding = {listing.hidden_by(path) for path in self._indexed(source)} if listing.failures else set()
+        for path, cause in listing.failures.items():
+            kept = "; what was indexed from it is kept" if path in hiding else ""
+            self._complain(source.locate(path), cause + kept)
+        if self.catalog.keeps_out(source.root) and not listing.files:
+            self.progress.problem(source.root, "it was removed; `resight remove --undo` lets it in again")
+
+    def _note_unchanged(self, file: File) -> None:
+        source = self.sources[file.source]
+        if file.content:
+            self.report.unchanged += 1
+        elif source.is_file:
+            self._complain(source.locate(file.path), NOT_MEDIA)
+
+    def _complain(self, path: Path, cause: str) -> None:
         self.report.problems.append((str(path), cause))
         self.progress.problem(str(path), cause)

@@ -17,6 +17,8 @@ BEAT, SILENCE = 2.0, 20.0  # seconds between a writer's reports, and without one
 
 @dataclass
 class Activity:
+    """The step that a writer is at, and how much of its work is done."""
+
     step: str = "Looking for files"
     done: float = 0.0
     total: float = 0.0
@@ -40,6 +42,7 @@ class _Tee(Progress):
 
 @contextmanager
 def announced(collection: Collection, progress: Progress) -> Iterator[Progress]:
+    """Gives a `Progress` that also reports to the collection, for as long as the block runs."""
     path, tee, over = collection.folder / "activity" / f"{uuid.uuid4().hex}.json", _Tee(progress), threading.Event()
 
     def beat() -> None:
@@ -58,6 +61,7 @@ def announced(collection: Collection, progress: Progress) -> Iterator[Progress]:
 
 
 def activities(collection: Collection) -> list[Activity]:
+    """What each living writer is doing."""
     found = []
     for path in collection.folder.glob("activity/*.json"):
         with suppress(FileNotFoundError, ResightError):

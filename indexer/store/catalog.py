@@ -1,72 +1,124 @@
 """The files of a collection: the sum of all writers' manifests."""
 
 import os
-import uuid
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from indexer.errors import NotFound
+from indexer.errors import NotFound, ResightError
 from indexer.ids import content_id
 from indexer.media.content import Content
-from indexer.store.files import read_json, write_json
-from indexer.store.records import File, readable
+from indexer.store import manifests
+from indexer.store.files import read_json
+from indexer.store.records import File, composed, readable
+from indexer.store.removals import Place, Removals, upwards
 
-Place = tuple[str, str]  # a source's id, and a path below it
+LIBRARY = "library"  # the one source that lies inside the collection
 
 
 class Source(NamedTuple):
+    """A folder or a single file that was given to `index`."""
+
     id: str
     name: str  # unique in the collection
-    root: str  # absolute; a folder, or the one file
+    root: str  # absolute
     is_file: bool
 
+    def location(self, path: str) -> str:
+        """Where a path below this source lies on disk."""
+        return self.root if self.is_file or not path else f"{self.root.rstrip('/')}/{path}"
+
     def locate(self, path: str) -> Path:
-        return Path(self.root) if self.is_file else Path(self.root, path)
+        """`location`, as a `Path`."""
+        return Path(self.location(path))
+
+
+class DamagedManifest(ResightError):
+    """A manifest cannot be understood."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path} is damaged: run `resight verify`")
+        self.path = path
 
 
 def source_named(sources: Sequence[Source], name: str) -> Source:
-    """By name or by root."""
-    for source in sources:
-        if name in (source.name, source.root):
-            return source
+    """The source with this name or root. Where none is spelled exactly so, accents may be composed either way."""
+    for spell in (str, composed):
+        for source in sources:
+            if spell(name) in (spell(source.name), spell(source.root)):
+                return source
     known = ", ".join(source.name for source in sources) or "none"
     raise NotFound(f"there is no source named {name!r}; the collection has: {known}")
 
 
 class Catalog:
-    """Manifests are named by a counter that is one more than any their writer had seen, so no clock has to be right."""
+    """What the manifests add up to. Each change is written as one more manifest. Not for several threads."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._clear()
+        self.refresh()
+
+    def _clear(self) -> None:
         self.sources: dict[str, Source] = {}
         self.files: dict[Place, File] = {}
-        self.excluded: set[Place] = set()  # removed by the user, and kept out
+        self.removals = Removals()
+        self.dropped_roots: set[str] = set()  # of the sources that the user removed
+        self.missing: set[Place] = set()  # files that are kept although they are not there, as on an unmounted disk
         self.contents: dict[tuple[str, float | None], Content] = {}  # all that were ever indexed, by id and fps
+        self.superseded: list[Content] = []  # records that a later reading of the same bytes has overwritten
+        self.departed: dict[Place, dict[str, str]] = defaultdict(dict)  # content id: the manifest in which it left
         self.arrivals = 0  # frames that were ever added
         self._read: list[str] = []
-        self.refresh()
+        self._rules: dict[str, bool] | None = None
 
     def refresh(self) -> None:
         """Take in the manifests that have appeared."""
-        names = sorted(name for name in os.listdir(self.folder) if not name.startswith("."))  # noqa: PTH208
+        names = manifests.names_in(self.folder)
         if names[: len(self._read)] != self._read:  # another writer's manifest sorts among those already read
-            self.sources, self.files, self.excluded, self.contents, self.arrivals, self._read = {}, {}, set(), {}, 0, []
-        for name in names[len(self._read) :]:
-            self._apply(read_json(self.folder / name))
+            self._clear()
+        new = names[len(self._read) :]
+        for name in new:
+            try:
+                self._apply(name, read_json(self.folder / name))
+            except (ResightError, AttributeError, KeyError, TypeError, ValueError) as error:
+                raise DamagedManifest(self.folder / name) from error
             self._read.append(name)
+        if new:
+            self._share_readings()
 
     @property
     def version(self) -> str:
+        """An id that changes with every manifest."""
         return content_id("".join(self._read).encode())
 
+    @property
+    def excluded(self) -> set[Place]:
+        """The files that the user removed."""
+        return self.removals.files
+
     def indexed(self) -> Iterator[tuple[File, Content]]:
+        """The files that can be found, each with its content."""
         return ((file, file.content) for file in self.files.values() if file.content)
 
     def locate(self, file: File) -> Path:
+        """Where a file lies on disk."""
         return self.sources[file.source].locate(file.path)
+
+    def location(self, place: Place) -> str:
+        """Where a place lies on disk."""
+        return self.sources[place[0]].location(place[1])
+
+    def keeps_out(self, location: str) -> bool:
+        """Whether the user removed this path on disk, through whichever source. The nearest rule above it decides."""
+        if self._rules is None:
+            self._rules = {str(self.folder.with_name(LIBRARY)): False}  # a removed folder may hold the collection
+            self._rules |= {self.location(place): False for place in self._known(self.removals.exceptions)}
+            self._rules |= {self.location(place): True for place in self._known(self.excluded | self.removals.folders)}
+        return next((self._rules[above] for above in upwards(location) if above in self._rules), False)
 
     def sources_at(self, roots: Sequence[Path]) -> list[Source]:
         """The sources with these roots. New ones are added, under ids on which writers that race each other agree."""
@@ -81,57 +133,102 @@ class Catalog:
 
     def point(self, roots: dict[str, Path]) -> None:
         """Set roots by source id."""
-        sources = [
-            {"id": id, "root": str(self.portable(root)), "is_file": root.is_file()} for id, root in roots.items()
-        ]
-        self._write({"sources": sources})
+        self._write(
+            sources=[
+                {"id": id, "root": str(self.portable(root)), "is_file": root.is_file()} for id, root in roots.items()
+            ]
+        )
 
     def portable(self, root: Path) -> Path:
         """A root inside the collection is kept relative to it, and so moves with it."""
         return root.relative_to(self.folder.parent) if root.is_relative_to(self.folder.parent) else root
 
     def record(self, files: Iterable[File] = (), gone: Iterable[Place] = ()) -> None:
-        self._write({"files": [asdict(file) for file in files], "gone": list(gone)})
+        """Note files as they are now, and those that have left their sources."""
+        self._write(files=[asdict(file) for file in files], gone=list(gone))
 
-    def exclude(self, places: Iterable[Place]) -> None:
-        self._write({"excluded": list(places)})
+    def note_absences(self, gone: Iterable[Place], missing: Iterable[Place], back: Iterable[Place]) -> None:
+        """Note which files have left, which are kept although they are not there, and which of those have returned."""
+        self._write(gone=sorted(gone), missing=sorted(missing), back=sorted(back))
 
-    def drop(self, source: str) -> None:
-        self._write({"dropped": [source]})
+    def exclude(self, files: Iterable[Place], folders: Iterable[Place] = (), sources: Iterable[str] = ()) -> None:
+        """Take out files and keep them out, keep new files out of `folders`, and forget `sources`."""
+        self._write(excluded=sorted(files), closed=sorted(folders), dropped=sorted(sources))
 
-    def readmit(self, places: Iterable[Place]) -> None:
-        self._write({"readmitted": list(places)})
+    def readmit(self, places: Iterable[Place], exceptions: Iterable[Place] = ()) -> None:
+        """Lift the removal of files and folders, and let in `exceptions` from folders that stay removed."""
+        self._write(readmitted=sorted(places), excepted=sorted(exceptions))
 
-    def _write(self, manifest: dict[str, list]) -> None:
-        if any(manifest.values()):
+    def _known(self, places: Iterable[Place]) -> Iterator[Place]:
+        return (place for place in places if place[0] in self.sources)
+
+    def _write(self, **entries: list) -> None:
+        if manifest := {key: listed for key, listed in entries.items() if listed}:
             self.refresh()
-            counter = int(self._read[-1].partition("-")[0]) + 1 if self._read else 1
-            write_json(self.folder / f"{counter:010d}-{uuid.uuid4().hex[:12]}.json", manifest)
+            manifests.write(self.folder, self._read[-1] if self._read else None, manifest)
             self.refresh()
 
-    def _apply(self, manifest: dict[str, Any]) -> None:
-        names = {source.name for source in self.sources.values()} if "sources" in manifest else set()
-        for source in manifest.get("sources", ()):
-            known, root = self.sources.get(source["id"]), self.folder.parent / source["root"]
-            names.add(name := known.name if known else _free_name(readable(root.name) or "root", names))
-            self.sources[source["id"]] = Source(source["id"], name, str(root), source["is_file"])
+    def _apply(self, name: str, manifest: dict[str, Any]) -> None:
+        if manifest.keys() - {"files", "gone", "missing", "back"}:
+            self._rules = None
+        self._add_sources(manifest.get("sources", ()))
         for fields in manifest.get("files", ()):
             content = fields["content"] and Content(**fields["content"])
-            if content and (content.id, content.fps) not in self.contents:
-                self.arrivals += len(content.times)
-            if content:
-                self.contents[content.id, content.fps] = content
-            if (place := (fields["source"], fields["path"])) not in self.excluded and place[0] in self.sources:
-                self.files[place] = File(**fields | {"content": content})
-        for place in map(tuple, manifest.get("gone", []) + manifest.get("excluded", [])):
-            self.files.pop(place, None)
-        self.excluded.update(map(tuple, manifest.get("excluded", ())))
-        self.excluded.difference_update(map(tuple, manifest.get("readmitted", ())))
-        for dropped in manifest.get("dropped", ()):
-            self.sources.pop(dropped, None)
-            self.files = {place: file for place, file in self.files.items() if place[0] != dropped}
-            self.excluded = {place for place in self.excluded if place[0] != dropped}
+            self._add_file(File(**fields | {"content": content}), name)
+        for place in map(tuple, manifest.get("gone", ())):
+            self._take_out(place, name)
+        self.missing.update(place for place in map(tuple, manifest.get("missing", ())) if place in self.files)
+        self.missing.difference_update(map(tuple, manifest.get("back", ())))
+        removed = list(map(tuple, manifest.get("excluded", ())))
+        for id in manifest.get("dropped", ()):
+            if source := self.sources.pop(id, None):
+                self.dropped_roots.add(source.root)
+            removed += [place for place in (*self.files, *self.departed) if place[0] == id]
+        for place in removed:
+            self._take_out(place, name)
+            self.departed.pop(place, None)  # nothing of a removed file is kept for its return
+        self.removals.apply(manifest)
+
+    def _add_sources(self, listed: Sequence[dict[str, Any]]) -> None:
+        names = {source.name for source in self.sources.values()} if listed else set()
+        for fields in listed:
+            known, root = self.sources.get(fields["id"]), self.folder.parent / fields["root"]
+            name = known.name if known else _free_name(readable(root.name) or "root", names)
+            names.add(name)
+            self.sources[fields["id"]] = Source(fields["id"], name, str(root), fields["is_file"])
+            self.dropped_roots.discard(str(root))
+
+    def _add_file(self, file: File, manifest: str) -> None:
+        if file.content and not file.problem:  # with a problem, the record may lack frames
+            known = self.contents.get((file.content.id, file.content.fps))
+            if not known:
+                self.arrivals += len(file.content.times)
+            elif known.reader < file.content.reader:
+                self.superseded.append(known)
+            if not known or known.reader <= file.content.reader:
+                self.contents[file.content.id, file.content.fps] = file.content
+        if file.place not in self.excluded and file.source in self.sources:
+            self._take_out(file.place, manifest, successor=file)
+            self.files[file.place] = file
+
+    def _take_out(self, place: Place, manifest: str, successor: File | None = None) -> None:
+        self.missing.discard(place)
+        old = self.files.pop(place, None)
+        stays = successor.content.id if successor and successor.content else None
+        if old and old.content and old.content.id != stays:
+            self.departed[place][old.content.id] = manifest
+
+    def _share_readings(self) -> None:
+        """Copies share their stored frames. So once one copy is read again, the new record holds for all of them."""
+        outdated = [(file, content) for file, content in self.indexed() if not content.is_current]
+        current = {content.id: content for content in self.contents.values() if content.is_current} if outdated else {}
+        for file, content in outdated:
+            if content.id in current:
+                newer = self.contents.get((content.id, content.fps))
+                newer = newer if newer and newer.is_current else current[content.id]
+                self.files[file.place] = replace(file, content=newer, problem="")
 
 
 def _free_name(stem: str, taken: set[str]) -> str:
-    return next(name for number in count(1) if (name := f"{stem}-{number}" if number > 1 else stem) not in taken)
+    names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+    return next(name for name in names if name not in taken)

@@ -1,4 +1,4 @@
-"""Atomic writes and content ids."""
+"""Atomic writes, and reads that notice damage."""
 
 import io
 import json
@@ -30,10 +30,12 @@ def write_atomic(path: Path, data: bytes) -> None:
 
 
 def write_json(path: Path, value: Any) -> None:
+    """Atomically, and without spaces."""
     write_atomic(path, json.dumps(value, separators=(",", ":")).encode())
 
 
 def read_json(path: Path) -> Any:
+    """Raises `ResightError` if the file is not JSON."""
     try:
         return json.loads(path.read_bytes())
     except ValueError as error:
@@ -53,6 +55,7 @@ def write_arrays(path: Path, arrays: dict[str, Any], compressed: bool = False) -
 
 
 def read_arrays(path: Path) -> dict[str, Any]:
+    """The arrays that `write_arrays` stored, by name. Raises `ResightError` if they are missing or damaged."""
     import numpy as np
 
     try:

@@ -2,11 +2,14 @@
 
 import hashlib
 import os
+import unicodedata
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from urllib.parse import quote
 
 from indexer.media.content import Content
+from indexer.store.originals import Signature
+from indexer.store.removals import Place
 
 EPOCH = datetime(1970, 1, 1)
 
@@ -16,6 +19,11 @@ def encoded(path: str) -> str:
     return quote(os.fsencode(path))
 
 
+def composed(path: str) -> str:
+    """A path in Unicode's form NFC. macOS stores é as e and an accent (NFD), while a keyboard gives one character."""
+    return unicodedata.normalize("NFC", path)
+
+
 def readable(path: str) -> str:
     """A path as valid Unicode, for showing."""
     return os.fsencode(path).decode(errors="replace")
@@ -23,7 +31,7 @@ def readable(path: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class File:
-    """A file as it was last seen: indexed, with its `content`, or not, with the `problem`."""
+    """A file as it was last seen. With a `content` it can be found, and with a `problem` it will be read again."""
 
     source: str  # the source's id
     path: str  # below the source, with forward slashes
@@ -31,6 +39,22 @@ class File:
     modified: int  # nanoseconds since 1970
     content: Content | None = None
     problem: str = ""  # empty, and without content, for a file that is simply not media
+    stamp: str = ""  # see `Signature`
+
+    @classmethod
+    def seen(cls, source: str, path: str, signature: Signature) -> "File":
+        """A file that has not been read yet."""
+        return cls(source, path, signature.size, signature.modified, stamp=signature.stamp)
+
+    @property
+    def place(self) -> Place:
+        """What the catalog knows the file by."""
+        return self.source, self.path
+
+    @property
+    def signature(self) -> Signature:
+        """What the file system said when the file was read."""
+        return Signature(self.size, self.modified, self.stamp)
 
     @property
     def date(self) -> datetime:
@@ -43,5 +67,6 @@ class File:
     def key(self) -> int:
         """The engine's key of the first frame; the others follow it. It changes with anything that the engine holds."""
         assert self.content
-        facts = (self.source, encoded(self.path), self.content.id, self.content.fps, self.date.isoformat())
+        frames = self.content.id, self.content.fps, self.content.reader, self.content.times
+        facts = self.source, encoded(self.path), self.date.isoformat(), frames
         return int.from_bytes(hashlib.blake2b(repr(facts).encode(), digest_size=8).digest()) >> 2

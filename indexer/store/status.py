@@ -1,5 +1,6 @@
 """`resight status`: what a collection holds. Reads only manifests, and loads no array library."""
 
+import posixpath
 import threading
 from collections import Counter, defaultdict
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from indexer.store.records import readable
 
 @dataclass(frozen=True)
 class SourceStatus:
+    """How much of a source is indexed."""
+
     name: str
     root: str
     photos: int
@@ -23,6 +26,8 @@ class SourceStatus:
 
 @dataclass(frozen=True)
 class Skipped:
+    """A file or folder that is not indexed, or not wholly, or is missing."""
+
     source: str
     path: str
     cause: str
@@ -30,6 +35,8 @@ class Skipped:
 
 @dataclass(frozen=True)
 class Status:
+    """What a collection holds, and who is writing to it."""
+
     format: int
     engine: str
     searchable: bool  # whether the search index holds all that is stored
@@ -48,6 +55,7 @@ class Watcher:
         self._counted: tuple[str, list[SourceStatus], list[Skipped]] = "", [], []
 
     def status(self) -> Status:
+        """The collection as it is now."""
         with self._lock:
             self._catalog = self._catalog or self.collection.catalog()
             self._catalog.refresh()
@@ -77,6 +85,15 @@ def _count(catalog: Catalog) -> tuple[list[SourceStatus], list[Skipped]]:
     skipped = [
         Skipped(catalog.sources[file.source].name, readable(file.path), cause)
         for file in catalog.files.values()
-        if (cause := file.content.damage if file.content else file.problem)
+        if (cause := file.problem or (file.content.damage if file.content else ""))
     ]
-    return sources, skipped
+    return sources, skipped + _missing(catalog)
+
+
+def _missing(catalog: Catalog) -> list[Skipped]:
+    """One entry for each source with files that are kept although they are not there."""
+    paths: dict[str, list[str]] = defaultdict(list)
+    for source, path in sorted(catalog.missing):
+        paths[catalog.sources[source].name].append(path)
+    cause = "files are missing, and are kept until they return or `resight index --confirm-deletions` is run"
+    return [Skipped(name, readable(posixpath.commonpath(own)), f"{len(own):,} {cause}") for name, own in paths.items()]

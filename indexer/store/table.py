@@ -16,6 +16,7 @@ from indexer.store.catalog import Catalog, Source
 from indexer.store.collection import Collection, Published
 from indexer.store.files import read_arrays, write_arrays
 from indexer.store.filters import EVERYTHING, Facts, Filter
+from indexer.store.originals import holds
 from indexer.store.records import File, readable
 
 DECODED = 2048  # files whose records are kept as objects
@@ -39,6 +40,7 @@ class FrameTable:
 
     @classmethod
     def of(cls, catalog: Catalog) -> "FrameTable":
+        """The table of all that a catalog has indexed."""
         entries = list(catalog.indexed())
         keys = np.array([file.key for file, _ in entries], np.int64)
         entries, top = [entries[number] for number in np.argsort(keys).tolist()], catalog.folder.parent
@@ -72,12 +74,14 @@ class FrameTable:
         return None
 
     def save(self, path: Path) -> None:
+        """Write the table, for `saved` to read."""
         write_arrays(path, self._columns)
 
     def __len__(self) -> int:
         return len(self.keys)
 
     def entries(self) -> Iterator[tuple[File, Content]]:
+        """Each file with its content, in the order of the rows."""
         return map(self.entry.__wrapped__, range(len(self.firsts)))
 
     def copies(self, content: str) -> list[int]:
@@ -102,12 +106,15 @@ class FrameTable:
         return np.array(rows, np.int64)
 
     def file(self, row: int) -> File:
+        """The file that a row belongs to."""
         return self.entry(self.owners.item(row))[0]
 
     def content(self, row: int) -> Content:
+        """The content that a row belongs to."""
         return self.entry(self.owners.item(row))[1]
 
     def facts(self, row: int) -> Facts:
+        """What filters see of a row."""
         return Facts.of(self.file(row))
 
     def admitted(self, where: Filter) -> np.ndarray:
@@ -121,15 +128,17 @@ class FrameTable:
         files = [self.entry(number)[0] for number in self.copies(content)]
         for file in files:
             with suppress(OSError):
-                facts = (path := self.sources[file.source].locate(file.path)).stat()
-                if (facts.st_size, facts.st_mtime_ns) == (file.size, file.modified):
+                path = self.sources[file.source].locate(file.path)
+                if holds(path, content, file.signature):
                     return path
         raise Unavailable(f"{readable(files[0].path)} is gone or has changed since it was indexed: run `resight index`")
 
     def time(self, row: int) -> float:
+        """When a row's frame is on screen, in seconds."""
         return self.content(row).times[self.ordinals[row]]
 
     def frame(self, row: int) -> str:
+        """The id of a row's frame."""
         return frame_id(self.content(row).id, self.time(row))
 
     def sample(self, count: int) -> np.ndarray:
@@ -141,6 +150,7 @@ class FrameTable:
         return self.firsts[order[files]] + self._columns["counts"][order[files]] - (ends[files] - drawn)
 
     def sample_frames(self, count: int) -> list[str]:
+        """The distinct frame ids of a `sample`."""
         return list(dict.fromkeys(map(self.frame, self.sample(count))))
 
 
@@ -153,10 +163,12 @@ class _Records:
     @staticmethod
     def encode(file: File, content: Content) -> bytes:
         described = [getattr(content, name) for name in Content.__match_args__]
-        return json.dumps([file.source, file.path, file.size, file.modified, described]).encode()
+        return json.dumps(
+            [file.source, file.path, file.size, file.modified, described, file.problem, file.stamp]
+        ).encode()
 
     def __call__(self, number: int) -> tuple[File, Content]:
         text = str(self.data[self.offsets[number] : self.offsets[number + 1]], "ascii")
-        source, path, size, modified, described = json.loads(text)
+        source, path, size, modified, described, problem, stamp = json.loads(text)
         content = Content(*described)
-        return File(source, path, size, modified, content), content
+        return File(source, path, size, modified, content, problem, stamp), content

@@ -9,7 +9,7 @@ import typer
 from typer import Argument, Option
 
 from indexer.store.collection import Collection
-from search_api.commands.console import ConsoleProgress, plain, print_table
+from search_api.commands.console import ConsoleProgress, plain, print_table, tell
 from search_api.commands.options import (
     DEFAULT_FOLDER,
     FAILED,
@@ -40,32 +40,41 @@ def status(collection: Folder = DEFAULT_FOLDER, as_json: AsJson = False) -> None
 
 
 def remove(
-    paths: Annotated[list[Path], Argument(help="Indexed files or folders, or a source's name or root.")],
+    paths: Annotated[list[str], Argument(help="Indexed files or folders, or a source's name or root.")],
     collection: Folder = DEFAULT_FOLDER,
     undo: Annotated[bool, Option("--undo", help="Let the next `index` take removed files again.")] = False,
 ) -> None:
-    """Take files out of the collection and keep them out. The originals stay."""
+    """Take files out of the collection and keep them out. The originals stay, except uploads to the library."""
     from indexer.pipeline import removal
     from indexer.pipeline.migration import open_collection
 
-    count = (removal.readmit if undo else removal.remove)(open_collection(collection, ConsoleProgress()), paths)
-    print(f"{count:,} files {'may be indexed again' if undo else 'removed'}")
+    opened = open_collection(collection, ConsoleProgress())
+    if undo:
+        print(f"{removal.readmit(opened, paths):,} files may be indexed again")
+        return
+    outcomes = removal.remove(opened, paths)  # the paths are text, since a `Path` would read ./2024 as 2024
+    for removed in outcomes:
+        what = f"the source {removed.source.name} at {removed.location}" if removed.source else removed.location
+        if removed.uploads:
+            way_back = f"{removed.uploads:,} uploads are deleted"
+        else:
+            way_back = "`resight index` adds it again" if removed.source else "--undo lets it in again"
+        tell(f"removed {what}: {removed.files:,} files; {way_back}")
+    print(f"{sum(removed.files for removed in outcomes):,} files removed")
 
 
 def rebuild(collection: Folder = DEFAULT_FOLDER, engine: Engine = None) -> None:
-    """Build the search index anew from the stored features. No original is read."""
+    """Build the search index anew from the stored features. Originals are read only to complete an upgrade."""
     from indexer.pipeline import repair
-    from indexer.pipeline.migration import open_collection
 
-    repair.rebuild(open_collection(collection, ConsoleProgress(), engine), engine, ConsoleProgress())
+    repair.rebuild(Collection(collection), engine, ConsoleProgress())
 
 
 def verify(collection: Folder = DEFAULT_FOLDER) -> None:
     """Find damaged files in the collection, and repair what the sources allow."""
     from indexer.pipeline import repair
-    from indexer.pipeline.migration import open_collection
 
-    findings = repair.verify(open_collection(collection, ConsoleProgress()), ConsoleProgress())
+    findings = repair.verify(Collection(collection), ConsoleProgress())
     for line in findings.repaired + findings.unrepaired:
         print(plain(line))
     print(

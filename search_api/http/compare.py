@@ -9,6 +9,7 @@ from flask import Response, send_from_directory
 from pydantic import Field
 
 from indexer.errors import NotFound
+from indexer.store import reports
 from search_api.evaluation.judgements import parse_judgements, parse_run
 from search_api.evaluation.topics import parse_topics
 from search_api.http.access import writes
@@ -26,6 +27,8 @@ REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
 class CompareBody(Body):
+    """What to compare, and on which topics."""
+
     topics: str = Field(description="A topics file's text, with ids of uploads or frames as `image` and `mask`")
     judgements: str = Field(description="A judgement file's text")
     modes: list[Name] = Field(list(COMPARED), max_length=32)
@@ -49,10 +52,14 @@ def start_comparison(json_data: CompareBody) -> Response:
         from search_api.evaluation.report import write_report
 
         comparison = compare(opened, topics, judgements, modes, others, job)
-        files = write_report(opened, comparison, opened.collection.folder / "comparisons" / name)
+        folder = opened.collection.comparisons / name
+        examples = [[example.original.id for example in topic.examples()] for topic in comparison.topics]
+        reports.note_examples(folder, examples)
+        files = write_report(opened, comparison, folder)
         summary = comparison.summary().astype(object)
         return {
             "summary": summary.where(summary.notna(), None).reset_index().to_dict("records"),
+            "notes": comparison.notes,
             "files": {file: f"/api/comparisons/{name}/{file.replace('%', '%25')}" for file in files},
         }
 
@@ -62,10 +69,17 @@ def start_comparison(json_data: CompareBody) -> Response:
 @blueprint.get("/comparisons/<id>/<file>")
 @blueprint.doc(responses=media("*/*", "The file"))
 def comparison_file(id: str, file: str) -> Response:
-    """One of a finished comparison's files."""
-    folder = service().collection.folder / "comparisons" / id
+    """One of a finished comparison's files. The report shows no picture of a file that has left the collection."""
+    folder = service().collection.comparisons / id
     if not re.fullmatch("[0-9a-f]{32}", id) or file not in [path.name for path in folder.glob("[!.]*")]:
         raise NotFound("there is no such comparison, or it has no such file")
-    response = send_from_directory(folder, file)
+    if file == reports.PAGE:
+        table = service().table()
+        response = Response(
+            reports.page_without(folder, lambda content: not table.copies(content)), mimetype="text/html"
+        )
+        response.headers["Cache-Control"] = "no-cache"
+    else:
+        response = send_from_directory(folder, file)
     response.headers["Content-Security-Policy"] = REPORT_POLICY
     return response

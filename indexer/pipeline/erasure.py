@@ -1,0 +1,88 @@
+"""Deleting stored features: at once for removed files, and after a while for files that merely vanished.
+
+All of it happens under the lock "features". A writer takes that lock to record its files, and checks then that their
+features are still there. So nothing that the catalog names is ever erased.
+"""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from indexer.store.catalog import Catalog
+from indexer.store.collection import Collection
+
+DAY = 86_400  # seconds
+KEPT_DAYS = 30  # for which a vanished file can return without being extracted again
+DRAFT_DAYS = 1  # after which an unfinished write is surely a dead writer's
+
+
+def erase(collection: Collection, catalog: Catalog, contents: set[str]) -> set[str]:
+    """Delete the features and thumbnails of those `contents` that no file has, and return their ids.
+
+    The caller holds the lock "features", and has refreshed the catalog since taking it."""
+    unused = contents - {content.id for _, content in catalog.indexed()} if contents else set()
+    for shard in {content[:2] for content in unused}:
+        for path in _stored(collection, shard):
+            if _content_of(path) in unused:
+                path.unlink(missing_ok=True)
+    return unused
+
+
+def prune(collection: Collection, catalog: Catalog) -> None:
+    """Delete the features that nothing needs any more, and what killed writers left unfinished."""
+    with collection.lock(), collection.lock("features"):
+        catalog.refresh()
+        needed = {content.id for _, content in catalog.indexed()} | _awaited(catalog)
+        recorded = {id for id, _ in catalog.contents}
+        misread = _misread_frames(catalog)
+        for path in _stored(collection):
+            content = _content_of(path)
+            if content in needed:
+                if path.stem in misread:
+                    path.unlink(missing_ok=True)
+            elif content in recorded or _is_older(path, KEPT_DAYS):  # the unrecorded may be a running writer's
+                path.unlink(missing_ok=True)
+    for draft in [*collection.folder.rglob(".*.tmp"), *collection.folder.glob("activity/*.json")]:
+        if _is_older(draft, DRAFT_DAYS):
+            draft.unlink(missing_ok=True)
+
+
+def _awaited(catalog: Catalog) -> set[str]:
+    """The contents that may come back: those that left lately, and those of files that are there but have a problem."""
+    manifests = {name for departures in catalog.departed.values() for name in departures.values()}
+    recent = {name for name in manifests if not _is_older(catalog.folder / name, KEPT_DAYS)}
+    awaited = set()
+    for place, departures in catalog.departed.items():
+        has_problem = place in catalog.files and bool(catalog.files[place].problem)
+        awaited |= {content for content, manifest in departures.items() if has_problem or manifest in recent}
+    return awaited
+
+
+def _misread_frames(catalog: Catalog) -> set[str]:
+    """The frames that earlier readers saw in a file, and today's did not when they read it again."""
+    current = [content for content in catalog.contents.values() if content.is_current]
+    read_again = {content.id for content in current}
+    outdated = [
+        content
+        for content in (*catalog.superseded, *catalog.contents.values())
+        if not content.is_current and content.id in read_again
+    ]
+    ids = {content.id for content in outdated}
+    confirmed = {frame for content in current if content.id in ids for frame in content.frames}
+    return {frame for content in outdated for frame in content.frames} - confirmed
+
+
+def _stored(collection: Collection, shard: str = "*") -> Iterator[Path]:
+    yield from collection.folder.glob(f"features/*/{shard}/[!.]*")
+    yield from collection.folder.glob(f"thumbnails/{shard}/[!.]*")
+
+
+def _content_of(path: Path) -> str:
+    return path.name.partition("-")[0]
+
+
+def _is_older(path: Path, days: float) -> bool:
+    with suppress(FileNotFoundError):
+        return time.time() - path.stat().st_mtime > days * DAY
+    return False
