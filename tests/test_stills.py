@@ -154,7 +154,7 @@ def test_a_png_with_megabytes_of_xmp():
 
 def test_further_pages_are_reported_but_thumbnails_are_not(tmp_path):
     pages = {"save_all": True, "append_images": [Image.fromarray(PICTURE[::-1])]}
-    assert "first of its 2 pages" in recorded(tmp_path / "a", encoded(PICTURE, "TIFF", **pages)).damage
+    assert "2 pages" in recorded(tmp_path / "a", encoded(PICTURE, "TIFF", **pages)).damage
     assert "first frame" in recorded(tmp_path / "a", encoded(PICTURE, "WEBP", **pages)).damage
     assert "2 images" in recorded(tmp_path / "a", encoded(PICTURE, "HEIF", **pages)).damage
     assert not recorded(tmp_path / "a", encoded(PICTURE, "MPO", **pages)).damage

@@ -115,7 +115,7 @@ def successor(path: Path, format: str, start: int, end: int | None, silent: int)
     counts: Counter[int] = Counter()
     first: dict[int, int] = {}
     with suppress(NotMedia, av.FFmpegError), open_container(path, start, end, format) as container:
-        streams = footage(container)
+        streams = {number: each for number, each in footage(container).items() if each.codec_context}
         for packet in packets(container) if streams.keys() - {silent} else ():
             if (number := packet.stream.id) in streams:
                 counts[number] += 1

@@ -102,12 +102,12 @@ def left_out(image: Image.Image) -> str:
     """What else the file holds beside the image, if anything. It may leave the image at another page."""
     if isinstance(image, TiffImageFile):
         pages = tiff.count_pages(image)
-        return f"only the first of its {pages} pages is indexed" if pages > 1 else ""
+        return f"it has {pages} pages, of which all but the first are left out" if pages > 1 else ""
     if image.format == "PSD" or not getattr(image, "is_animated", False):  # layers are all in the picture
         return ""
     if image.format == "HEIF":
-        return f"only the main one of its {image.n_frames} images is indexed"  # type: ignore[attr-defined]
-    return "only the first frame of its animation is indexed"
+        return f"it has {image.n_frames} images, of which all but the main one are left out"  # type: ignore
+    return "it is an animation, of which all but the first frame is left out"
 
 
 def read_photo(source: Path | bytes, longest: int | None = None) -> Picture:

@@ -69,7 +69,7 @@ class Survey:
         for number in sorted(self._alongside | (self._seen - self._followed)):
             selector = f"i:{number}" if self._format in JOINABLE else number
             remedy = f"`ffmpeg -i FILE -map 0:{selector} -c copy NEW.mkv` makes it a file of its own"
-            losses.append(f"it holds another programme or picture stream, which is not indexed ({remedy})")
+            losses.append(f"it holds another programme or picture stream, which is left out ({remedy})")
         return "; ".join(losses)
 
     def _all_packets(self, stream: VideoStream) -> Iterator[av.Packet]:
