@@ -316,7 +316,12 @@ def test_interlaced_motion_leaves_no_comb(tmp_path):
     assert difference(pixels[8:-8:2], pixels[9:-7:2]) < 3
 
 
-def test_text_is_not_drawn_as_video(tmp_path):
-    (path := tmp_path / "notes.nfo").write_text("\x1b[1;31mRed text\x1b[0m\n" * 200)
+@pytest.mark.parametrize(
+    "data",
+    [b"\x1b[1;31mRed text\x1b[0m\n" * 200, b'/* XPM */\nstatic char *a[] = {"1 1 1 1"};', b"\0\0\1\x0f\xff" * 900],
+    ids=["text", "icon", "start codes"],
+)
+def test_what_only_resembles_video_is_not_media(tmp_path, data):
+    (path := tmp_path / "notes.nfo").write_bytes(data)
     with pytest.raises(NotMedia):
         next(files.identify(path))

@@ -119,7 +119,8 @@ def test_a_film_that_breaks_off_keeps_its_beginning(tmp_path):
     assert "breaks off" in content.damage and 2 < content.end < 11
 
 
-def test_sound_alone_and_playlists_are_not_media(tmp_path):
+def test_sound_alone_and_playlists_are_not_media(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # FFmpeg is not told where a playlist lies, so it would look here
     with av.open(str(tmp_path / "sound.webm"), "w") as container:
         stream = container.add_stream("libopus", 48000)
         silence = av.AudioFrame.from_ndarray(np.zeros((1, 9600), np.int16), "s16", "mono")

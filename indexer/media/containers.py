@@ -17,7 +17,9 @@ from indexer.media.stills import jpeg
 
 JOINABLE = ("mpegts", "mpeg")  # can be cut and joined at any byte, and their streams may come and go
 SUSTAINED = 12  # packets in a row from one stream, more than a muxer lets pass between two of another's
-TEXT_ART = ("tty", "bin", "xbin", "adf", "idf")  # FFmpeg would draw these as video
+# Text art, drawings, icons and tables, which FFmpeg would read as video
+NOT_PICTURES = ("tty", "bin", "xbin", "adf", "idf", "svg_pipe", "xpm_pipe", "xbm_pipe", "ico", "fits")
+EASILY_MISTAKEN = ("vc1", "m4v", "h261", "h263", "mpegvideo", "cavsvideo")  # raw streams, which any bytes may resemble
 NO_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image | Disposition.dependent
 
 
@@ -94,7 +96,8 @@ def packets(container: InputContainer) -> Iterator[av.Packet]:
 def main_stream(path: Path, container: InputContainer) -> int:
     """The number of the stream that a player would show first. Refuses what is not video."""
     format, streams = container.format.name, footage(container)
-    if format in TEXT_ART or format in ("svg_pipe", "ico"):
+    is_mistaken = format in EASILY_MISTAKEN and not any(stream.format for stream in streams.values())
+    if format in NOT_PICTURES or is_mistaken:
         raise NotMedia("not a photograph or video in a known format")
     if format.endswith("_pipe"):
         raise Unreadable(f"a still image ({format.removesuffix('_pipe').upper()}) that is damaged or not supported")
