@@ -52,6 +52,8 @@ def test_topics_as_people_save_them(read, text):
         ("new,q/a.png,1,5,2,3,4", "line 5: 7 cells"),
         ("new,q/a.png,900,2,3,4", "line 5: .*outside"),
         ("new,q/a.png,0.1,0.2,0.5,0.5", "line 5: .*fractions"),
+        ("new,q/a.png,1,2,1.200,4", "line 5: width .*ambiguous"),
+        ("cup.,q/a.png,,,,", "line 5: is 'cup.' the topic 'cup'"),
         ("Cup,q/a.png,,,,", "line 5: is 'Cup' the topic 'cup'"),
         (",q/a.png,,,,", "line 5: the topic or the image is empty"),
     ],

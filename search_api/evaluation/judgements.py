@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from indexer.errors import BadInput
 from search_api.evaluation.documents import parse_document
 from search_api.evaluation.runs import Ranked, Run, falling, token
-from search_api.evaluation.tables import HEADER_WITHIN, SEPARATORS, Row, folded, read_rows
+from search_api.evaluation.tables import HEADER_WITHIN, SEPARATORS, Row, name_key, read_rows
 from search_api.evaluation.topics import check_spelling
 
 Judgements = dict[str, dict[str, int]]  # by topic and document. Above 0 is relevant; below 0 is dropped before scoring
@@ -76,7 +76,7 @@ def _rows(text: str, name: str, columns: tuple[str, ...], value: str) -> list[Ro
     first_rows = {row.get("topic"): row for row in reversed(rows)}
     spellings: dict[str, str] = {}
     for topic in dict.fromkeys(row.get("topic") for row in rows):
-        earlier = spellings.setdefault(folded(unquote(topic)), topic)
+        earlier = spellings.setdefault(name_key(unquote(topic)), topic)
         if token(earlier) != token(topic):
             check_spelling(first_rows[topic], earlier)
     return rows

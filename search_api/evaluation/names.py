@@ -14,7 +14,7 @@ from indexer.errors import BadInput
 from search_api.evaluation.documents import parse_document
 from search_api.evaluation.judgements import Judgements
 from search_api.evaluation.runs import Run
-from search_api.evaluation.tables import folded
+from search_api.evaluation.tables import folded, name_key
 
 T = TypeVar("T")
 
@@ -43,7 +43,7 @@ class KnownNames:
 
 def topic_key(topic: str) -> str:
     """Also without the marks between words, and what a spreadsheet does to a number: `007` and `7.0` are `7`."""
-    plain = folded(unquote(topic)).strip("'\"")
+    plain = name_key(unquote(topic))
     if number := re.fullmatch(r"0*(\d+)([.,]0+)?", plain):
         return number[1]
     return re.sub(r"(?<=\D)[ _-]+|[ _-]+(?=\D)", "", plain)

@@ -13,7 +13,7 @@ from indexer.errors import BadInput, NotFound, TooLarge
 MAX_BYTES = 200 << 20
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30  # lines; above the header there may be a title and notes
-INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
+INVISIBLE = re.compile("[\x00\u00ad\u200b-\u200f\u2060\ufeff]")
 PIXELS = re.compile(r"(?<=.)( in)?[ (\[]+(in )?(px|pixels?)[)\]]?$")  # a unit after a column's name
 
 
@@ -105,6 +105,11 @@ def folded(text: str) -> str:
     """Without what people overlook: letter case, the form of accents, invisible characters and doubled spaces."""
     visible = INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
     return " ".join(visible.casefold().split())
+
+
+def name_key(name: str) -> str:
+    """Folded, and without the punctuation that a slip of the hand or a copy from a text leaves around a name."""
+    return folded(name).strip(".,;:*`'\"")
 
 
 def inert(text: str) -> str:

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from indexer.errors import BadInput
-from search_api.evaluation.tables import Row, folded, read_rows, read_text
+from search_api.evaluation.tables import Row, folded, name_key, read_rows, read_text
 from search_api.retrieval.examples import Example
 from search_api.retrieval.question import MAX_EXAMPLES
 from search_api.values.originals import Original, from_file
@@ -69,7 +69,7 @@ def parse_topics(
     for row in rows:
         if not row.get("topic") or not (row.get("image") or row.get("text")):
             raise row.error("the topic or the image is empty: a row needs a topic, and an image or a text")
-        topic = topics.setdefault(folded(row.get("topic")), Topic(row.get("topic")))
+        topic = topics.setdefault(name_key(row.get("topic")), Topic(row.get("topic")))
         check_spelling(row, topic.id)
         topic.text, topic.category = _agreed(row, "text", topic.text), _agreed(row, "category", topic.category)
         topic.description = topic.description or row.get("description")
@@ -137,6 +137,10 @@ def _box(row: Row) -> Box | None:
     given = [column for column in BOX_COLUMNS if row.get(column)]
     if given and len(given) < len(BOX_COLUMNS):
         raise row.error(f"a box needs x, y, width and height, and this has only {', '.join(given)}")
+    with_point = [column for column in given if "." in row.get(column)]
+    if with_point and all(re.fullmatch(r"[1-9]\.\d{3}", row.get(column)) for column in with_point):
+        column = with_point[0]
+        raise row.error(f"{column} is {row.get(column)!r}, which is ambiguous: leave out a point that marks thousands")
     try:
         in_one = Box.parse(row.get("box")) if row.get("box") else None
     except BadInput as error:

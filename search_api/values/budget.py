@@ -18,12 +18,12 @@ import numpy as np
 from indexer.errors import Busy, TooLarge
 
 MB = 1 << 20
-DEFAULT_MB = 3584  # gives one decoder 2 GB, which holds a JPEG or an opaque PNG of 250 megapixels
+DEFAULT_MB = 3584  # gives one decoder 2 GB, in which a JPEG or an opaque PNG of 250 megapixels can be reduced
 PATIENCE = 30.0  # seconds that a request waits for memory before it is told to come back
 SMALL = 16 * MB  # an array below this is not followed once it is made, and may be cached
 REMEDY = "send less, or raise RESIGHT_DECODE_MB on the server"
 
-# The most bytes for each pixel that decoding takes. A transparent WebP is the dearest format, at 27.
+# Set aside for each pixel. A transparent WebP takes about 27 bytes, and a decoder that needs more gets a second try.
 BYTES_PER_PIXEL = 32
 
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from indexer.errors import BadInput
-from indexer.media.photos import opened
+from indexer.media.photos import opened, upright
 from indexer.media.picture import check_pixels
 from search_api.values.budget import BUDGET
 from search_api.values.decoding import decode, read_size
@@ -84,7 +84,7 @@ def read_mask(source: Path | bytes) -> np.ndarray:
 def _read_mask(source: Path | bytes) -> np.ndarray:
     with opened(source) as image:
         lossy = image.format in ("JPEG", "MPO")
-        ImageOps.exif_transpose(image, in_place=True)
+        image = upright(image)
         if image.has_transparency_data and (alpha := np.asarray(image.convert("RGBA").getchannel("A"))).min() == 0:
             return alpha > 0
         values = np.asarray(
