@@ -31,9 +31,8 @@ def cutter(name: str, original: Original) -> Callable[[list[Click]], np.ndarray]
 
     if name == "stock":
         from benchmarks.segmentation.stock import Stock
-        from indexer.candidates import sam
 
-        return Stock(sam.features(prepared(original).pixels()), *size)
+        return Stock(prepared(original).pixels(), *size)
     return unbounded if name == "unbounded" else lambda clicks: segment(original, clicks, method=name).mask.mask()
 
 

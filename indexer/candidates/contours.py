@@ -39,6 +39,7 @@ def contour_cues(parts: Superpixels) -> dict[str, np.ndarray]:
 
 
 def weighted(cues: dict[str, np.ndarray], weights: dict[str, float]) -> np.ndarray:
+    """The linear score of named cues."""
     return np.column_stack([cues[name] for name in weights]) @ np.array(list(weights.values()))
 
 

@@ -14,6 +14,8 @@ from indexer.candidates.superpixels import Superpixels, superpixels
 
 @dataclass(frozen=True)
 class Effort:
+    """How finely an image is divided, and how many unions of its regions are tried."""
+
     superpixels: int
     neighbours: int  # this many regions at the top of each hierarchy are combined in pairs
     triples: int  # and this many in threes

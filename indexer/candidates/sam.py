@@ -1,17 +1,14 @@
-"""SAM 2.1 tiny: loading it, embedding an image, and the candidates that a grid of clicks draws from it."""
+"""SAM 2.1 tiny: embedding an image, drawing masks for a prompt, and the candidates that a grid of clicks gives."""
 
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from indexer.candidates.masks import Candidates
 from indexer.candidates.ranking import overlaps
-from indexer.candidates.sam_decoder import Decoder, Embedding
+from indexer.features.networks.graph import Graph, Input
 from indexer.features.networks.hub import Model
-from indexer.features.networks.stock import Normalise
+from indexer.features.networks.runtime import infer
 from indexer.media.picture import resized
 from indexer.parallel import cores, each
 
@@ -19,44 +16,46 @@ SAM = Model(
     "facebook/sam2.1-hiera-tiny", "de431c4043854a71d8101e17995dfe596bf101a5", ("config.json", "model.safetensors")
 )
 INPUT = 1024  # the side of the square that SAM stretches every image to
-GRID = 12  # clicks along each side: 144 decoder runs cost about as much as the embedding
+SIDE = 256  # of a mask's logits
+GRID = 12  # clicks along each side: each of the 144 is a run of the decoder, so the cost grows with the square
 SAME = 0.9  # the Jaccard index above which two masks count as one candidate
 
-# The encoder takes every core, so images take turns. On one thread, as the allocator keeps each thread's peak memory.
-_encoder = ThreadPoolExecutor(1, thread_name_prefix="sam")
+FEATURE_MAPS = Input((1, 32, 256, 256)), Input((1, 64, 128, 128)), Input((1, 256, 64, 64))
+POINTS = Input((3, 2), free=(0,)), Input((3,), np.int64, free=(0,))
+PROMPT = Input((4, 256), free=(0,)), Input((SIDE, SIDE))
+ENCODER = Graph("sam2.1-encoder", SAM, f"{__package__}.sam_stock:Encoder", (Input((INPUT, INPUT, 3), np.uint8),))
+# Sixteen bits would move a click by pixels, which changes the masks.
+POINT_ENCODER = Graph("sam2.1-points", SAM, f"{__package__}.sam_stock:PointEncoder", POINTS, float32=True)
+DECODER = Graph("sam2.1-decoder", SAM, f"{__package__}.sam_stock:Decoder", FEATURE_MAPS + PROMPT)
 
 
-@cache
-def network() -> tuple[Any, Decoder]:
-    folder = SAM.folder()
-    from transformers import Sam2Config, Sam2Model
-    from transformers.utils import logging
+class FeatureMaps(NamedTuple):
+    """What the encoder makes of one image: 17 MB, in the shapes of FEATURE_MAPS."""
 
-    logging.disable_progress_bar()
-    config = Sam2Config.from_json_file(folder / "config.json")  # it describes the video model, of which this is a part
-    model = Sam2Model.from_pretrained(folder, config=config).eval().requires_grad_(False)
-    return model, Decoder(model)
+    fine: np.ndarray
+    medium: np.ndarray
+    coarse: np.ndarray
 
 
-def features(pixels: np.ndarray) -> list[torch.Tensor]:
-    """The encoder's feature maps of an RGB image. This takes seconds."""
-    square = Normalise()(torch.tensor(resized(pixels, (INPUT, INPUT))))
-
-    def encode() -> list[torch.Tensor]:
-        model, _ = network()
-        torch.set_num_threads(cores())
-        return model.get_image_embeddings(square)
-
-    return _encoder.submit(encode).result()
+def embed(pixels: np.ndarray) -> FeatureMaps:
+    """The slow half of SAM, which an RGB image needs once. It is spread over the cores."""
+    return FeatureMaps(*infer(ENCODER, [resized(pixels, (INPUT, INPUT))], cores()))
 
 
-def embed(pixels: np.ndarray) -> Embedding:
-    maps = features(pixels)
-    return decoder().embedding(maps)
+def decode(
+    image: FeatureMaps, points: np.ndarray, labels: np.ndarray, previous: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Four masks as (4, SIDE, SIDE) logits, and the Jaccard index that SAM expects of each.
 
-
-def decoder() -> Decoder:
-    return network()[1]
+    `points` are (n, 2) fractions of the width and height. `labels` are 0 for background, 1 for foreground, and 2 and 3
+    for a box's corners. `previous` is an earlier mask's logits. The first mask is meant for a clear prompt, and the
+    other three are the readings of an ambiguous one.
+    """
+    pixels = (points * INPUT - 0.5).astype(np.float32)  # SAM counts from the centre of the first pixel
+    (tokens,) = infer(POINT_ENCODER, [pixels, labels.astype(np.int64)])
+    hint = np.zeros((SIDE, SIDE), np.float32) if previous is None else previous
+    logits, quality = infer(DECODER, [*image, tokens, hint], cores())
+    return logits, quality
 
 
 def stability(logits: np.ndarray) -> np.ndarray:
@@ -64,11 +63,11 @@ def stability(logits: np.ndarray) -> np.ndarray:
     return np.array([np.count_nonzero(plane > 1) / (np.count_nonzero(plane > -1) or 1) for plane in logits])
 
 
-def sam_candidates(image: Embedding) -> Candidates:
+def sam_candidates(image: FeatureMaps) -> Candidates:
     """The distinct masks that single clicks on a grid give, ranked by expected quality and stability."""
 
     def readings(point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        logits, quality = decoder()(image, point[None], np.ones(1))
+        logits, quality = decode(image, point[None], np.ones(1))
         return logits[1:] > 0, quality[1:] * stability(logits[1:])
 
     grid = (np.indices((GRID, GRID)).reshape(2, -1).T + 0.5) / GRID

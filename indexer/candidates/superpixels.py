@@ -14,6 +14,8 @@ GRADIENT_BLURS = (0.8, 2.0, 4.0)  # pixels
 
 @dataclass(frozen=True)
 class Superpixels:
+    """An image's superpixels, and the borders between them."""
+
     labels: np.ndarray  # (rows, columns) int32
     sizes: np.ndarray  # (superpixels,) share of the image's area
     centres: np.ndarray  # (superpixels, 2) x and y, as fractions of the width and height
@@ -50,6 +52,7 @@ def slic(pixels: np.ndarray, count: int) -> np.ndarray:
 
 
 def superpixels(pixels: np.ndarray, count: int) -> Superpixels:
+    """About `count` superpixels of an RGB image, measured."""
     labels = slic(pixels, count)
     flat = labels.ravel()
     areas = np.bincount(flat)

@@ -23,9 +23,11 @@ class ClickOrder(TyperCommand):
     """Lets one --on or --off take several points, and notes in which order the two came."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Repeat the option before each further point, which is the form that the parser knows."""
         spelt: list[str] = []
         for word in args:
-            if spelt[-2:-1] in (["--on"], ["--off"]) and re.fullmatch(r"[-\d.]+,[-\d.]+", word):
+            follows_point = spelt[-2:-1] in (["--on"], ["--off"])
+            if follows_point and re.fullmatch(r"[-\d.]+,[-\d.]+", word):
                 spelt.append(spelt[-2])
             spelt += word.split("=", 1) if word.startswith(("--on=", "--off=")) else [word]
         ctx.meta["kinds"] = [word == "--on" for word in spelt if word in ("--on", "--off")]
@@ -62,6 +64,7 @@ def segment(
     output.write_bytes(mask_png(result.mask.mask()))
     if coco:
         coco.write_text(json.dumps(export.coco([(image, "", result.mask)])))
-    print(
-        json.dumps(result.as_json()) if as_json else f"{result.mask.area():,} pixels, box {result.mask.box() or 'none'}"
-    )
+    if as_json:
+        print(json.dumps(result.as_json()))
+    else:
+        print(f"{result.mask.area():,} pixels, box {result.mask.box() or 'none'}")

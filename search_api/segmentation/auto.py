@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
+from indexer.candidates import sam
 from indexer.candidates.contours import weighted
 from indexer.media.picture import fitted
 from search_api.segmentation.likelihood import box_fit, centrality
@@ -23,6 +24,7 @@ MARGIN = 1.0  # the logit that such a click is raised or lowered to
 
 
 def auto(image: Prepared, prompt: Prompt, source: str) -> list[np.ndarray]:
+    """SAM's masks for the prompt as logits, the likeliest first. It has no use for a `source` of candidates."""
     return image.replayed("auto", prompt, partial(_step, image))
 
 
@@ -37,13 +39,10 @@ def _step(image: Prepared, prompt: Prompt, before: list[np.ndarray] | None) -> l
 
 def readings(image: Prepared, prompt: Prompt, shown: np.ndarray | None) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """SAM's four masks as logits, and named cues to which of them is meant."""
-    from indexer.candidates import sam  # torch takes seconds to import, and the other methods do without it
-
     told = _told(prompt, shown)
     points = np.concatenate([prompt.points[told], prompt.corners])
     labels = np.concatenate([prompt.labels[told], [2, 3] if prompt.box else []])
-    embedding = image.embedding()
-    logits, quality = sam.decoder()(embedding, points, labels, shown)
+    logits, quality = sam.decode(image.embedding(), points, labels, shown)
     size = fitted(prompt.width * JUDGED_SIDE, prompt.height * JUDGED_SIDE, JUDGED_SIDE)
     masks = np.stack([cv2.resize(plane, size) > 0 for plane in logits])
     before = np.zeros_like(masks[0]) if shown is None else cv2.resize(shown, size) > 0

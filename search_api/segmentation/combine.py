@@ -15,7 +15,7 @@ from indexer.media.picture import fitted
 from search_api.segmentation.likelihood import centrality
 from search_api.segmentation.prepared import Prepared
 from search_api.segmentation.prompts import Prompt
-from search_api.segmentation.selection import admissible, fields, penalties, union_of_masks, within_box
+from search_api.segmentation.selection import admissible, clicked_regions, fields, penalties, union_of_masks, within_box
 
 CENTRAL = 10.0  # score for a click at the deepest point of the error
 WRONG = 1.0  # score lost for a click that a candidate gets wrong: little, as the union can mend it
@@ -27,33 +27,40 @@ WHOLE = 0.8  # a candidate that fits every click ends Algorithm 2, so it must fi
 
 @dataclass(frozen=True)
 class Belief:
+    """What the clicks so far say of the candidates, and the mask that they gave."""
+
     scores: np.ndarray  # (candidates,) after the clicks so far
     chosen: np.ndarray  # (regions,) bool
 
 
 def combine(image: Prepared, prompt: Prompt, source: str) -> list[np.ndarray]:
+    """The union that the clicks choose among the candidates of `source`, and then its alternatives, as fields."""
     candidates = within_box(image.candidates(source), prompt)
     belief = image.replayed(("combine", source), prompt, partial(_step, candidates))
-    wrong = penalties(candidates.members, candidates.regions[prompt.cells(candidates.regions.shape)], prompt.labels)
+    wrong = penalties(candidates.members, clicked_regions(candidates, prompt), prompt.labels)
     return fields(candidates, belief.chosen, np.lexsort((-belief.scores, wrong)))
 
 
 def _step(candidates: Candidates, prompt: Prompt, before: Belief | None) -> Belief:
     members, labels = candidates.members, prompt.labels
-    clicked = candidates.regions[prompt.cells(candidates.regions.shape)]
+    clicked = clicked_regions(candidates, prompt)
     before = before or Belief(candidates.scores, np.zeros(members.shape[1], bool))
-    scores = before.scores - (WRONG * (members[:, clicked[-1]] != labels[-1]) if prompt.clicks else 0)
+    misses_last = members[:, clicked[-1]] != labels[-1] if prompt.clicks else np.zeros(len(members), bool)
+    scores = before.scores - WRONG * misses_last
     if not labels.any():  # a box, and at most clicks off the object
-        return Belief(scores, members[np.lexsort((-scores, penalties(members, clicked, labels)))[0]])
+        by_penalty_then_score = np.lexsort((-scores, penalties(members, clicked, labels)))
+        return Belief(scores, members[by_penalty_then_score[0]])
     holding = members[:, clicked[labels]].any(axis=1)
-    judged = np.flatnonzero(holding & (members[:, clicked[-1]] == labels[-1]))
-    if len(judged := judged[np.argsort(-scores[judged], kind="stable")[:JUDGED]]):
+    plausible = np.flatnonzero(holding & ~misses_last)
+    judged = plausible[np.argsort(-scores[plausible], kind="stable")[:JUDGED]]
+    if len(judged):
         size = fitted(prompt.width * JUDGED_SIDE, prompt.height * JUDGED_SIDE, JUDGED_SIDE)
         grid = cv2.resize(candidates.regions, size, interpolation=cv2.INTER_NEAREST_EXACT).astype(int)
         scores[judged] += CENTRAL * centrality(members[judged].take(grid, axis=1), before.chosen[grid], prompt)
     likeliest = members[np.lexsort((-scores, ~holding))[0]]
     extent = _patched(likeliest, replace(candidates, scores=scores), before.chosen, clicked, labels)
-    return Belief(scores, union_of_masks(members[_shortlist(candidates, extent, clicked, labels)], clicked, labels))
+    shortlist = _shortlist(candidates, extent, clicked, labels)
+    return Belief(scores, union_of_masks(members[shortlist], clicked, labels))
 
 
 def _patched(
@@ -63,9 +70,13 @@ def _patched(
     members, sizes = candidates.members, candidates.sizes
     allowed = admissible(members, clicked, labels)
     for region in clicked[labels]:
-        if not extent[region] and len(patches := np.flatnonzero(allowed & members[:, region])):
-            growth = members[patches] @ (sizes * ~(extent | shown)) / max(sizes @ extent, 1e-6)
-            extent = extent | members[patches[np.argmax(candidates.scores[patches] - GROWTH * growth)]]
+        patches = np.flatnonzero(allowed & members[:, region])
+        if extent[region] or not len(patches):
+            continue
+        new_area = members[patches] @ (sizes * ~(extent | shown))
+        growth = new_area / max(sizes @ extent, 1e-6)
+        best = patches[np.argmax(candidates.scores[patches] - GROWTH * growth)]
+        extent = extent | members[best]
     return extent
 
 

@@ -14,6 +14,7 @@ ITERATIONS = 5  # as in the thesis
 
 
 def seed_labels(image: Prepared) -> np.ndarray:
+    """The image's superpixels, of which a click fixes one."""
     return image.once("grabcut", lambda: slic(image.pixels(SIDE), SUPERPIXELS))
 
 
@@ -29,6 +30,7 @@ def seeds(superpixels: np.ndarray, prompt: Prompt) -> np.ndarray:
 
 
 def grabcut(image: Prepared, prompt: Prompt, source: str) -> list[np.ndarray]:
+    """GrabCut's one mask, as a field. It has no use for a `source` of candidates."""
     labels = seeds(seed_labels(image), prompt)
     foreground = cv2.GC_FGD, cv2.GC_PR_FGD
     if 0 < np.count_nonzero(np.isin(labels, foreground)) < labels.size:  # each colour model needs samples

@@ -22,6 +22,8 @@ MAX_LISTED = 1000
 
 @dataclass(frozen=True)
 class Method:
+    """A line in the table of methods."""
+
     cut: Callable[[Prepared, Prompt, str], list[np.ndarray]]  # gives ranked fields that are above 0 on the object
     prepare: Callable[[Prepared, str], object]
     obeys: bool  # whether the clicked pixels are then set as the clicks say
@@ -37,10 +39,13 @@ METHODS = {
 
 @dataclass(frozen=True)
 class Segmentation:
+    """The mask of an object, and other masks that the user may have meant."""
+
     mask: Runs
     alternatives: list[Runs]  # best first
 
     def as_json(self) -> dict:
+        """As the command prints it and the HTTP service sends it."""
         return self.mask.as_json() | {"alternatives": [mask.as_json() for mask in self.alternatives]}
 
 
@@ -73,6 +78,7 @@ def list_candidates(original: Original, source: str, top: int, box: Box | None =
 
 
 def method_named(method: str, source: str) -> Method:
+    """The method of that name, once both names are checked."""
     _check_name("method", method, METHODS)
     _check_name("source of candidates", source, SOURCES)
     return METHODS[method]

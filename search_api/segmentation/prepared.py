@@ -1,21 +1,19 @@
 """What is worked out once for an image, and the bounded cache that keeps it. It only ever saves time."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
+from cachetools import LRUCache, cachedmethod
 
+from indexer.candidates import sam
 from indexer.candidates.masks import Candidates
 from indexer.errors import Unavailable
 from indexer.media.picture import fitted, resized
 from search_api.segmentation.prompts import Prompt
 from search_api.values.originals import Original
-
-if TYPE_CHECKING:
-    from indexer.candidates.sam_decoder import Embedding
 
 T = TypeVar("T")
 
@@ -30,24 +28,18 @@ class Recent:
     """The values of the latest keys. Threads that ask for one missing key wait for a single computation."""
 
     def __init__(self, capacity: int) -> None:
-        self.capacity = capacity
-        self._slots: OrderedDict[Hashable, tuple[threading.Lock, list]] = OrderedDict()
-        self._lock = threading.Lock()
+        self._values: LRUCache[Hashable, Any] = LRUCache(capacity)
+        self._changed = threading.Condition()
 
     def peek(self, key: Hashable) -> Any:
         """The key's value if it is ready, or else None."""
-        with self._lock:
-            return next(iter(self._slots[key][1]), None) if key in self._slots else None
+        with self._changed:
+            return self._values.get(key)
 
+    @cachedmethod(lambda self: self._values, key=lambda self, key, make: key, condition=lambda self: self._changed)
     def get(self, key: Hashable, make: Callable[[], T]) -> T:
-        with self._lock:
-            making, value = self._slots[key] = self._slots.pop(key, (threading.Lock(), []))
-            if len(self._slots) > self.capacity:
-                self._slots.popitem(last=False)
-        with making:
-            if not value:
-                value.append(make())
-            return value[0]
+        """The key's value, which `make` computes if it is missing."""
+        return make()
 
 
 class Prepared:
@@ -59,23 +51,25 @@ class Prepared:
         self._steps = Recent(STEPS)
 
     def once(self, name: str, make: Callable[[], T]) -> T:
+        """The part of that name, which `make` computes the first time."""
         return self._parts.get(name, make)
 
     def pixels(self, longest: int = DECODED) -> np.ndarray:
+        """The image as RGB, reduced to at most `longest` pixels along its longer side."""
         decoded = self.once("pixels", lambda: self.original.read(DECODED).pixels)
         size = fitted(decoded.shape[1], decoded.shape[0], longest)
         return self.once(f"pixels {longest}", lambda: resized(decoded, size))
 
-    def embedding(self) -> "Embedding":
-        from indexer.candidates.sam import embed
-
+    def embedding(self) -> sam.FeatureMaps:
+        """What SAM makes of the image before any click."""
         pixels = self.pixels()
         try:
-            return self.once("embedding", lambda: embed(pixels))
+            return self.once("embedding", lambda: sam.embed(pixels))
         except Unavailable as error:
             raise Unavailable(f"{error}; the method `combine` on the hierarchy needs no model") from error
 
     def candidates(self, source: str) -> Candidates:
+        """The object candidates from one of SOURCES."""
         return self.once(source, lambda: SOURCES[source](self))
 
     def replayed(self, name: Hashable, prompt: Prompt, step: Callable[[Prompt, Any], T]) -> T:
@@ -100,9 +94,7 @@ def _from_hierarchy(image: Prepared) -> Candidates:
 
 
 def _from_sam(image: Prepared) -> Candidates:
-    from indexer.candidates.sam import sam_candidates
-
-    return sam_candidates(image.embedding())
+    return sam.sam_candidates(image.embedding())
 
 
 SOURCES = {"hierarchy": _from_hierarchy, "sam": _from_sam}
@@ -110,4 +102,5 @@ _images = Recent(IMAGES)
 
 
 def prepared(original: Original) -> Prepared:
+    """The image with whatever is still remembered of it."""
     return _images.get(original.id, lambda: Prepared(original))

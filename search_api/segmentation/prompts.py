@@ -15,6 +15,8 @@ MAX_CLICKS = 100  # a server that has seen none of them replays them all, which 
 
 
 class Click(NamedTuple):
+    """A point on the object or off it, in pixels of the original."""
+
     x: float
     y: float
     foreground: bool
@@ -24,6 +26,7 @@ class Click(NamedTuple):
 
     @classmethod
     def parse(cls, text: str, foreground: bool) -> "Click":
+        """From the text X,Y."""
         try:
             x, y = map(float, text.strip("[]() ").split(","))
         except ValueError:
@@ -48,6 +51,7 @@ class Prompt:
 
     @classmethod
     def checked(cls, width: int, height: int, clicks: Iterable[Click], box: Box | None = None) -> "Prompt":
+        """From a user's clicks and box, which are refused if they make no sense on an image of this size."""
         clicks = list(clicks)
         if len(clicks) > MAX_CLICKS:
             raise TooLarge(f"{len(clicks)} clicks are past the limit of {MAX_CLICKS}")
@@ -64,6 +68,7 @@ class Prompt:
         return cls(width, height, tuple(pixels.values()), box)
 
     def first(self, count: int) -> "Prompt":
+        """The prompt as it was after `count` clicks."""
         return replace(self, clicks=self.clicks[:count])
 
     @cached_property

@@ -12,6 +12,8 @@ from search_api.values.regions import Box, rle_text
 
 @dataclass(frozen=True)
 class Runs:
+    """A mask in run-length encoding."""
+
     width: int
     height: int
     changes: np.ndarray  # ascending places, counted down the columns, where the object starts and ends by turns
@@ -53,22 +55,25 @@ class Runs:
         return lengths if lengths[-1] else lengths[:-1]
 
     def area(self) -> int:
+        """The number of pixels in the mask."""
         return int(self._lengths()[1::2].sum())
 
     def box(self) -> Box | None:
+        """The tight box around the mask, or None if it is empty."""
         if not len(self.changes):
             return None
-        (lefts, tops), (rights, bottoms) = (
-            np.divmod(self.changes[::2], self.height),
-            np.divmod(self.changes[1::2] - 1, self.height),
-        )
-        top, bottom = (0, self.height - 1) if (lefts != rights).any() else (tops.min(), bottoms.max())
+        lefts, tops = np.divmod(self.changes[::2], self.height)
+        rights, bottoms = np.divmod(self.changes[1::2] - 1, self.height)
+        wraps = (lefts != rights).any()  # a run that goes on in the next column touches the top and the bottom
+        top, bottom = (0, self.height - 1) if wraps else (tops.min(), bottoms.max())
         return Box(int(lefts[0]), int(top), int(rights[-1] - lefts[0] + 1), int(bottom - top + 1))
 
     def rle(self) -> dict:
+        """COCO's compressed form."""
         return {"size": [self.height, self.width], "counts": rle_text(self._lengths())}
 
     def as_json(self) -> dict:
+        """The mask with its box and its area."""
         return {"mask": self.rle(), "box": self.box(), "area": self.area()}
 
     def mask(self) -> np.ndarray:

@@ -11,13 +11,16 @@ from search_api.segmentation.prepared import Prepared
 from search_api.segmentation.prompts import Prompt
 from search_api.segmentation.runs import signed
 
-BOX_SLACK = (
-    0.1  # a candidate may overhang each side by this share of the box, since people draw through an object's tips
-)
+BOX_SLACK = 0.1  # share of the box by which a candidate may overhang a side, as people draw through an object's tips
 BOX_WEIGHT = 20.0  # score for filling the box exactly: without it, the best candidate in a box is often a small part
 ALTERNATIVES = 3  # as many as SAM gives
 SEARCHED = 1000  # ranks in which they are sought
 ALIKE = 0.8  # the Jaccard index from which a candidate is no real alternative
+
+
+def clicked_regions(candidates: Candidates, prompt: Prompt) -> np.ndarray:
+    """The region that each click lies in."""
+    return candidates.regions[prompt.cells(candidates.regions.shape)]
 
 
 def penalties(members: np.ndarray, clicked: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -69,6 +72,7 @@ def fields(candidates: Candidates, chosen: np.ndarray, ranks: np.ndarray) -> lis
 
 
 def best_candidate(image: Prepared, prompt: Prompt, source: str) -> list[np.ndarray]:
+    """The candidate of `source` that Algorithm 1 chooses, and then its alternatives, as fields."""
     candidates = within_box(image.candidates(source), prompt)
-    ranks = best_masks(candidates.members, candidates.regions[prompt.cells(candidates.regions.shape)], prompt.labels)
+    ranks = best_masks(candidates.members, clicked_regions(candidates, prompt), prompt.labels)
     return fields(candidates, candidates.members[ranks[0]], ranks[1:])

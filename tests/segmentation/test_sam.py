@@ -6,48 +6,68 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from indexer.candidates import sam
+from indexer.candidates import sam, sam_stock
 from indexer.errors import Unavailable
+from indexer.features.networks import runtime
+from indexer.features.networks.stock import Normalise
+from indexer.features.vectors import unit
+from indexer.media.picture import resized
 from search_api.segmentation.methods import list_candidates, segment
 from search_api.segmentation.prompts import Click
 from search_api.values.regions import Box
 
 SPOON = Click(360, 285, True)
+EMBED = sam.embed
 
 
 @pytest.fixture(scope="module")
 def features(coffee):
-    return sam.features(coffee.pixels)
+    return EMBED(coffee.pixels)
 
 
 @pytest.fixture(scope="module", autouse=True)
 def encode_once(features):
     """Every test here shows the same photograph, under whichever id."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sam, "features", lambda pixels: features)
+        patch.setattr(sam, "embed", lambda pixels: features)
         yield
 
 
+@pytest.fixture(scope="module")
+def stock():
+    model = sam_stock.whole_model(sam.SAM.folder()).requires_grad_(False)
+    model.mask_decoder.dynamic_multimask_via_stability = False
+    return model
+
+
+def cosine(first, second):
+    return unit(np.ravel(first).astype(float)) @ unit(np.ravel(second).astype(float))
+
+
+def test_the_encoder_equals_that_of_transformers(coffee, features, stock):
+    square = torch.tensor(resized(coffee.pixels, (sam.INPUT, sam.INPUT)))
+    for ours, expected in zip(features, stock.get_image_embeddings(Normalise()(square)), strict=True):
+        assert cosine(ours, expected.numpy()) > 0.998
+
+
 @pytest.mark.parametrize(("count", "boxed", "hinted"), [(1, False, False), (7, False, True), (2, True, True)])
-def test_the_decoder_equals_that_of_transformers(features, count, boxed, hinted):
-    random, (model, decoder) = np.random.default_rng(count), sam.network()
+def test_the_decoder_equals_that_of_transformers(features, stock, count, boxed, hinted):
+    random = np.random.default_rng(count)
     points, labels, corners = random.random((count, 2)), np.arange(1, count + 1) % 2, np.array([[0.2, 0.1], [0.7, 0.8]])
     previous = random.normal(0, 5, (256, 256)).astype(np.float32) if hinted else None
     ours = (np.r_[points, corners], np.r_[labels, 2, 3]) if boxed else (points, labels)
-    logits, quality = decoder(decoder.embedding(features), *ours, previous)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(model.mask_decoder, "dynamic_multimask_via_stability", False)
-        for several, part in (False, slice(1)), (True, slice(1, None)):
-            stock = model(
-                image_embeddings=features,
-                input_points=torch.tensor(points * 1024 - 0.5).float()[None, None],
-                input_labels=torch.tensor(labels)[None, None],
-                input_boxes=torch.tensor(corners * 1024 - 0.5).float().view(1, 1, 4) if boxed else None,
-                input_masks=torch.tensor(previous)[None, None] if hinted else None,
-                multimask_output=several,
-            )
-            assert np.allclose(logits[part], stock.pred_masks[0, 0].numpy(), atol=1e-3)
-            assert np.allclose(quality[part], stock.iou_scores[0, 0].numpy(), atol=1e-4)
+    logits, quality = sam.decode(features, *ours, previous)
+    for several, part in (False, slice(1)), (True, slice(1, None)):
+        expected = stock(
+            image_embeddings=[torch.tensor(maps) for maps in features],
+            input_points=torch.tensor(points * 1024 - 0.5).float()[None, None],
+            input_labels=torch.tensor(labels)[None, None],
+            input_boxes=torch.tensor(corners * 1024 - 0.5).float().view(1, 1, 4) if boxed else None,
+            input_masks=torch.tensor(previous)[None, None] if hinted else None,
+            multimask_output=several,
+        )
+        assert cosine(logits[part], expected.pred_masks.numpy()) > 0.999
+        assert np.allclose(quality[part], expected.iou_scores[0, 0].numpy(), atol=0.02)
 
 
 def test_a_click_and_a_box_both_find_the_spoon(coffee, jaccard):
@@ -90,6 +110,7 @@ def test_its_candidates_serve_the_thesis_methods(coffee, jaccard, monkeypatch):
 
 def test_a_missing_model_names_a_method_without_one(coffee, monkeypatch, tmp_path):
     monkeypatch.setenv("RESIGHT_MODELS", str(tmp_path))
-    monkeypatch.setattr(sam, "network", sam.network.__wrapped__)
+    monkeypatch.setattr(sam, "embed", EMBED)
+    monkeypatch.setattr(runtime, "load", runtime.load.__wrapped__)
     with pytest.raises(Unavailable, match=r"sam2\.1-hiera-tiny.*`combine`"):
         segment(replace(coffee.original, id="no model"), [SPOON])

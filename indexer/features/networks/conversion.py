@@ -16,6 +16,8 @@ from indexer.features.networks.graph import Graph
 from indexer.features.networks.hub import announce
 from indexer.features.networks.vino import ov
 
+SAMPLING = "coordinate_transformation_mode"  # the attribute of OpenVINO's Interpolate
+
 _exporting = threading.Lock()  # torch.export keeps its state in globals
 
 
@@ -23,19 +25,17 @@ def converted(graph: Graph) -> ov.Model:
     """The graph as OpenVINO takes it: from the cache, where the first process to need it puts it."""
     graph.model.folder()  # a missing model is reported, or downloaded, before anything is said of converting it
     path = cache_path(graph)
+    if model := _read(path):
+        return model
     try:
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(path.with_suffix(".lock")):
-                if not path.exists():
-                    _save(_convert(graph), path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if not _read(path):  # another process may have made it meanwhile
+                model = _convert(graph)
+                _save(model, path)
     except OSError as error:
         announce(f"cannot write to {path.parent} ({error.strerror}): set HF_HOME to a folder that can be written")
-        return _convert(graph)
-    try:
-        return ov.Core().read_model(path)
-    except RuntimeError:  # the files are damaged, or a cleaner has taken one of the two
-        return _convert(graph)
+    return _read(path) or model or _convert(graph)  # a file is mapped into memory, so processes share it
 
 
 def cache_path(graph: Graph) -> Path:
@@ -54,10 +54,20 @@ def export(graph: Graph) -> ov.Model:
         module = graph.build()
         examples = tuple(torch.from_numpy(np.zeros(each.shape, each.dtype)) for each in graph.inputs)
         free_axes = [dict.fromkeys(each.free, torch.export.Dim.DYNAMIC) for each in graph.inputs]
-        model = ov.convert_model(torch.export.export(module, examples, dynamic_shapes=free_axes))
+        with torch.no_grad():  # or a model's own no_grad becomes a subgraph, whose weights the converter mixes up
+            program = torch.export.export(module, examples, dynamic_shapes=free_axes)
+        model = ov.convert_model(program)
     shapes = [[-1 if axis in each.free else size for axis, size in enumerate(each.shape)] for each in graph.inputs]
     model.reshape(dict(enumerate(map(ov.PartialShape, shapes))))  # the converter leaves every axis free
+    _interpolate_as_torch(model)
     return model
+
+
+def _interpolate_as_torch(model: ov.Model) -> None:
+    """Resized to one row or column, torch samples the middle. The converter chooses a mode that samples the edge."""
+    for node in model.get_ops():
+        if node.get_type_name() == "Interpolate" and node.get_attributes()[SAMPLING] == "pytorch_half_pixel":
+            node.set_attribute(SAMPLING, "half_pixel")
 
 
 def _convert(graph: Graph) -> ov.Model:
@@ -67,6 +77,14 @@ def _convert(graph: Graph) -> ov.Model:
         with np.load(graph.activations) as activations:
             quantisation.quantise(model, list(activations.values()))
     return model
+
+
+def _read(path: Path) -> ov.Model | None:
+    """None if either of the model's two files is missing or cut short."""
+    try:
+        return ov.Core().read_model(path, path.with_suffix(".bin"))
+    except RuntimeError:
+        return None
 
 
 def _save(model: ov.Model, path: Path) -> None:

@@ -33,7 +33,8 @@ class Graph:
     builder: str  # MODULE:NAME of what makes a torch module from the model's folder; it is imported only if needed
     inputs: tuple[Input, ...]
     int8: bool = False  # whether its transformer layers multiply in 8 bits on the processor
-    version: int = 1  # raise it when the module changes, so that an older conversion is not taken from the cache
+    float32: bool = False  # whether it needs full precision, where 16 bits would be faster
+    version: int = 1  # raise it when the module or its export changes, so that a cached conversion is not taken
 
     def build(self) -> "torch.nn.Module":
         """The torch module, in float32 on the processor."""

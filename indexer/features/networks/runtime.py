@@ -13,7 +13,7 @@ Runner = Callable[[Sequence[np.ndarray], int], list[np.ndarray]]
 
 
 def infer(graph: Graph, inputs: Sequence[np.ndarray], threads: int = 1) -> list[np.ndarray]:
-    """The graph's outputs as float32, computed on `threads` cores. Any number of threads may call at once."""
+    """The graph's outputs as float32. Any number of threads may call at once; `threads` above 1 spreads this call."""
     return load(graph)(inputs, threads)
 
 
