@@ -7,10 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from indexer.errors import Unreadable
 from indexer.pipeline import extract
 from indexer.pipeline.absences import doubts
 from indexer.store.originals import Signature
 from tests.helpers import encoded, save
+from tests.misbehaving import fail
 from tests.upkeep import holdings, indexed, small, stored_bytes, watch_extraction
 
 PATHS = st.sets(st.sampled_from([f"{folder}{name}" for folder in ("", "a/", "a/b/", "c/") for name in "xyz"]))
@@ -104,3 +106,17 @@ def test_a_file_that_changes_while_it_is_read_leaves_no_features(resight, tmp_pa
     monkeypatch.setattr(extract.Extraction, "_reusable", replace_after_hashing)
     assert "changed while it was being read" in resight("index", path.parent, "-c", folder, status=3).stderr
     assert not stored_bytes(folder)
+
+
+def test_a_file_that_cannot_be_read_for_now_stays_searchable(resight, archive, monkeypatch):
+    source, folder = archive
+    resight("index", source, "-c", folder)
+    before, extracted = holdings(folder), watch_extraction(monkeypatch)
+    (source / "brick.png").chmod(0o600)
+    with monkeypatch.context() as patch:  # permissions do not stop root
+        patch.setattr(extract.Worker, "stream", lambda *_, **__: fail(Unreadable("Permission denied")))
+        patch.setattr(extract, "content_id", lambda _: fail(PermissionError()))
+        assert "what was indexed from it is kept" in resight("index", source, "-c", folder, status=3).stderr
+    assert holdings(folder) == before
+    resight("index", source, "-c", folder)
+    assert holdings(folder) == before and not extracted
