@@ -139,7 +139,7 @@ class _Run:
             self.report.indexed += 1
             self.report.frames += len(file.content.times)
             if file.content.damage:
-                self._complain(location, file.content.damage)
+                self._complain(location, f"{file.content.damage}; what could be read is indexed")
             if not old:
                 self.arrived.add(file.content.id)
 
