@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -15,7 +15,10 @@ from search_api.commands.options import (
     Folder,
     writable,
 )
-from search_api.crowds.defaults import MAX_ERROR, THRESHOLD
+from search_api.crowds.defaults import MAX_ERROR, METHOD, THRESHOLD
+
+if TYPE_CHECKING:
+    from search_api.crowds.crowd import Crowd
 
 Traces = Annotated[list[Path], Argument(help="JSON files of traces and gold objects.")]
 ImageFolder = Annotated[
@@ -25,7 +28,10 @@ MaxError = Annotated[float, Option(help="Drop a worker with a larger share of wr
 Clean = Annotated[bool, Option("--clean/--raw", help="Drop the Ask'nSeek clues that contradict an `on` clue.")]
 
 
-def open_crowd(traces: list[Path], images: Path | None, collection: Path, max_error: float, clean: bool = True) -> Any:
+def open_crowd(
+    traces: list[Path], images: Path | None, collection: Path, max_error: float, clean: bool = True
+) -> "Crowd":
+    """The campaign in these files, with its workers judged."""
     from search_api.crowds.crowd import Crowd
     from search_api.crowds.files import images_in
     from search_api.crowds.traces import read_campaign
@@ -78,8 +84,10 @@ def fuse(
     output: Annotated[Path, Option("--output", "-o", help="The folder for the PNG masks and coco.json.")],
     images: ImageFolder = None,
     collection: Folder = DEFAULT_FOLDER,
-    method: Annotated[str, Option(help="map, best-candidate or grabcut.")] = "map",
-    threshold: Annotated[float, Option(help="The chance above which the map is the object.")] = THRESHOLD,
+    method: Annotated[str, Option(help="seen, or the thesis's map, best-candidate or grabcut.")] = METHOD,
+    threshold: Annotated[
+        float, Option(help="For the method map: the chance above which it is the object.")
+    ] = THRESHOLD,
     maps: Annotated[bool, Option("--maps", help="Also write the probability maps.")] = False,
     max_error: MaxError = MAX_ERROR,
     clean: Clean = True,
@@ -89,10 +97,10 @@ def fuse(
 
     writable(output / "coco.json", *traces)
     written = write_masks(open_crowd(traces, images, collection, max_error, clean), method, threshold, output, maps)
-    for subject, path in written.items():
-        if path:
-            print(plain(f"{path}: {subject}"))
+    for subject, result in written.items():
+        if isinstance(result, Path):
+            print(plain(f"{result}: {subject}"))
         else:
-            tell(f"skipped {subject}: no trusted worker showed where it is")
-    if not all(written.values()):
+            tell(f"skipped {subject}: {result.cause}")
+    if not all(isinstance(result, Path) for result in written.values()):
         raise typer.Exit(SKIPPED)

@@ -3,20 +3,23 @@
 import re
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
+from itertools import count
+from pathlib import Path, PureWindowsPath
 from typing import TypeVar
 
 from indexer.errors import NotFound
 from indexer.ids import FRAME_ID, ID_LENGTH
 from indexer.store.files import write_atomic, write_json
-from search_api.crowds.crowd import Crowd, Images, as_coco
+from search_api.crowds.crowd import Crowd, Fused, Images, Skipped
 from search_api.crowds.traces import Subject
-from search_api.segmentation.runs import Runs
 from search_api.service.core import Service
 from search_api.values.originals import from_file
 from search_api.values.regions import mask_png
 
 T = TypeVar("T")
+
+MAX_OBJECT = 50  # characters of an object's label in a file name
+MAX_STEM = 240  # bytes, which leaves room for `.map.png` in the 255 that file systems allow
 
 
 def images_in(folder: Path, collection: Path) -> Images:
@@ -36,17 +39,28 @@ def images_in(folder: Path, collection: Path) -> Images:
     )
 
 
-def write_masks(crowd: Crowd, method: str, threshold: float, folder: Path, maps: bool) -> dict[Subject, Path | None]:
-    """Writes `coco.json`, and a PNG for each object, numbered as its annotation. Gives the PNGs, None for no mask."""
-    masks: dict[Subject, Runs | None] = dict.fromkeys(crowd.subjects)
-    paths: dict[Subject, Path | None] = dict.fromkeys(crowd.subjects)
-    results = filter(None, (crowd.fuse(subject, method, threshold) for subject in crowd.subjects))
-    for number, fused in enumerate(results, 1):
-        words = re.findall(r"\w+", f"{number} {Path(fused.subject.image).stem} {fused.subject.object}")
-        path = folder / f"{'-'.join(words)[:56]}.png"  # short enough for any file system, at four bytes a letter
-        write_atomic(path, mask_png(fused.mask.mask()))
-        if maps and (png := fused.map_png()):
-            write_atomic(path.with_suffix(".map.png"), png)
-        masks[fused.subject], paths[fused.subject] = fused.mask, path
-    write_json(folder / "coco.json", as_coco(masks))
-    return paths
+def write_masks(crowd: Crowd, method: str, threshold: float, folder: Path, maps: bool) -> dict[Subject, Path | Skipped]:
+    """Writes `coco.json`, and a PNG for each object, numbered as its annotation. Gives each PNG, or why not."""
+    results: dict[Subject, Fused | Skipped] = {}
+    written: dict[Subject, Path | Skipped] = {}
+    numbers = count(1)
+    for subject in crowd.subjects:
+        result, named = crowd.fuse(subject, method, threshold), crowd.named(subject)
+        if isinstance(result, Skipped):
+            results[subject] = written[named] = result
+            continue
+        stem = _mask_stem(next(numbers), named)
+        write_atomic(folder / f"{stem}.png", mask_png(result.mask.mask()))
+        if maps and (png := result.map_png()):
+            write_atomic(folder / f"{stem}.map.png", png)
+        results[subject], written[named] = Fused(result.mask), folder / f"{stem}.png"
+    write_json(folder / "coco.json", crowd.as_coco(results))
+    return written
+
+
+def _mask_stem(number: int, subject: Subject) -> str:
+    """N-IMAGE-OBJECT. The image's name is changed only where a file system would refuse it."""
+    image = re.sub(r'[\x00-\x1f<>:"|?*]', "_", PureWindowsPath(subject.image).stem)
+    words = "-".join(re.findall(r"\w+", subject.object))[:MAX_OBJECT]
+    stem = "-".join(filter(None, (str(number), image, words)))
+    return stem.encode()[:MAX_STEM].decode(errors="ignore")

@@ -15,6 +15,7 @@ REACH = 0.6  # how far from a foreground click the object may go on, in units of
 
 
 def partitions(pixels: np.ndarray) -> list[np.ndarray]:
+    """Each partition's superpixel labels, (rows, columns)."""
     return [cv2.ximgproc.segmentation.createGraphSegmentation(*each).processImage(pixels) for each in PARTITIONS]
 
 

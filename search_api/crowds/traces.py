@@ -41,15 +41,20 @@ class Subject(NamedTuple):
 
 
 class Point(Body):
+    """A place in an image."""
+
     x: float
     y: float
     time: float | None = Field(default=None, description="Seconds since the worker saw the image. Kept, not used")
 
 
 class TracedClick(Point):
+    """A Click'n'Cut click, on the object or off it."""
+
     foreground: bool
 
     def click(self) -> Click:
+        """As segmentation takes it."""
         return Click(self.x, self.y, self.foreground)
 
 
@@ -60,6 +65,8 @@ class Clue(Point):
 
 
 class About(Body):
+    """Names one object in one image."""
+
     model_config = ConfigDict(coerce_numbers_to_str=True)  # crowd platforms number their workers
 
     image: Name = Field(description="The id of an upload or a frame; for the command, also a file name")
@@ -67,6 +74,7 @@ class About(Body):
 
     @property
     def subject(self) -> Subject:
+        """The same for all spellings of the object."""
         return Subject(self.image, " ".join(unicodedata.normalize("NFC", self.object).lower().split()))
 
 
@@ -86,11 +94,15 @@ class Gold(About):
 
 
 class Campaign(Body):
+    """The traces of many workers, and the gold objects that test them."""
+
     version: Literal[1] = 1
     traces: list[Trace] = Field(default=[], max_length=MAX_TRACES)
     gold: list[Gold] = Field(default=[], max_length=MAX_GOLD)
+    names: dict[Name, Name] = Field(default={}, max_length=MAX_TRACES, description="File names of images, by their ids")
 
     def as_json(self) -> dict:
+        """Without the fields that are empty."""
         return {"version": self.version} | self.model_dump(exclude_defaults=True)
 
 
@@ -100,7 +112,8 @@ def read_campaign(paths: Iterable[Path]) -> Campaign:
     traces, gold = [trace for part in parts for trace in part.traces], [one for part in parts for one in part.gold]
     if len(traces) > MAX_TRACES or len(gold) > MAX_GOLD:
         raise TooLarge(f"together the files are past the limit of {MAX_TRACES} traces or {MAX_GOLD} gold objects")
-    return Campaign(traces=traces, gold=gold)
+    names = {image: name for part in parts for image, name in part.names.items()}
+    return Campaign(traces=traces, gold=gold, names=names)
 
 
 def _read(path: Path) -> Campaign:

@@ -10,6 +10,8 @@ from search_api.crowds.traces import Trace
 
 
 class Worker(BaseModel):
+    """What the gold objects say of a worker."""
+
     worker: str
     gold_clicks: int
     error: float | None = Field(description="The share of those clicks that were wrong")
@@ -39,6 +41,7 @@ class Tally:
         self.wrong: Counter[str] = Counter()
 
     def add(self, traces: list[Trace], truth: np.ndarray) -> None:
+        """Count the traces of one gold object against its true mask."""
         for trace in traces:
             self.clicks[trace.worker] += len(trace.clicks)
             self.wrong[trace.worker] += sum(bool(truth[int(c.y), int(c.x)]) != c.foreground for c in trace.clicks)

@@ -7,19 +7,19 @@ from flask import Response, jsonify
 from pydantic import BaseModel, Field
 
 from indexer.errors import BadInput, TooLarge
-from search_api.crowds.crowd import FUSIONS, Crowd, Images, as_coco, cleaned
-from search_api.crowds.defaults import MAX_ERROR, THRESHOLD
+from search_api.crowds.crowd import FUSIONS, Crowd, Images, Skipped, cleaned
+from search_api.crowds.defaults import MAX_ERROR, METHOD, THRESHOLD
 from search_api.crowds.traces import Campaign, Subject
 from search_api.crowds.workers import Worker
 from search_api.http.context import heavy, service
 from search_api.http.forms import media
-from search_api.http.segment import or_png, wants_png
-from search_api.values.regions import mask_png
+from search_api.http.segment import as_png, or_png, wants_png
 from search_api.values.schemas import BoxField
 
 blueprint = APIBlueprint("crowds", __name__, url_prefix="/api/crowds")
 
 MAX_OBJECTS = 50  # masks from one request, at up to a second each. The command has no such limit
+MAX_REPLAYED = 5_000  # clicks that one request has the method `seen` play again, each a pass of SAM's decoder
 
 
 class CrowdBody(Campaign):
@@ -27,11 +27,12 @@ class CrowdBody(Campaign):
     clean: bool = Field(True, description="Drop the Ask'nSeek clues that contradict an `on` clue")
 
     def crowd(self) -> Crowd:
+        """With its workers judged."""
         return Crowd(self, Images(service().media.original, service().uploads.read), self.max_error, self.clean)
 
 
 class FuseBody(CrowdBody):
-    method: str = Field("map", max_length=64, description=", ".join(FUSIONS))
+    method: str = Field(METHOD, max_length=64, description=", ".join(FUSIONS))
     threshold: float = THRESHOLD
 
 
@@ -54,7 +55,7 @@ class Coco(BaseModel):
     images: list[dict[str, Any]]
     categories: list[dict[str, Any]]
     annotations: list[dict[str, Any]]
-    skipped: list[dict[str, str]] = Field(description="Objects that no trusted worker showed")
+    skipped: list[dict[str, str]] = Field(description="Objects that got no mask, each with the `cause`")
 
 
 def _only(crowd: Crowd) -> Subject:
@@ -101,13 +102,17 @@ def fuse(json_data: FuseBody) -> Response:
     subjects = [_only(crowd)] if wants_png() else crowd.subjects
     if len(subjects) > MAX_OBJECTS:
         raise TooLarge(f"{len(subjects)} objects are past the limit of {MAX_OBJECTS} for a request")
-    fused = {subject: crowd.fuse(subject, json_data.method, json_data.threshold) for subject in subjects}
-    masks = {subject: result.mask if result else None for subject, result in fused.items()}
+    clicks = sum(len(trace.clicks) for trace in json_data.traces if trace.subject in subjects)
+    if json_data.method == "seen" and clicks > MAX_REPLAYED:
+        raise TooLarge(
+            f"{clicks:,} clicks are past the limit of {MAX_REPLAYED:,} for a request: use `resight crowd fuse`"
+        )
+    results = {subject: crowd.fuse(subject, json_data.method, json_data.threshold) for subject in subjects}
     if not wants_png():
-        return jsonify(as_coco(masks))
-    if not (mask := masks[subjects[0]]):
-        raise BadInput(f"no trusted worker showed where {subjects[0]} is")
-    return Response(mask_png(mask.mask()), mimetype="image/png")
+        return jsonify(crowd.as_coco(results))
+    if isinstance(result := results[subjects[0]], Skipped):
+        raise BadInput(f"{subjects[0]} has no mask: {result.cause}")
+    return as_png(result.mask)
 
 
 @blueprint.post("/map")
@@ -115,9 +120,11 @@ def fuse(json_data: FuseBody) -> Response:
 @blueprint.doc(responses=media("image/png", "Grey, from 0 for background to 255 for the object"))
 @heavy
 def probability_map(json_data: CrowdBody) -> Response:
-    """One object's probability map, at reduced size."""
+    """One object's probability map by the thesis's method, at reduced size."""
     crowd = json_data.crowd()
-    fused = crowd.fuse(_only(crowd))
-    if not fused or not (png := fused.map_png()):
+    fused = crowd.fuse(_only(crowd), "map")
+    if isinstance(fused, Skipped):
+        raise BadInput(f"{_only(crowd)} has no map: {fused.cause}")
+    if not (png := fused.map_png()):
         raise BadInput(f"no trusted worker clicked on {_only(crowd)}")
     return Response(png, mimetype="image/png")

@@ -1,16 +1,21 @@
+import json
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.segmentation.crowd import CLEAN, MIXED, simulated_campaign
+from benchmarks.segmentation.crowd_map import CLEAN, MIXED, simulated_campaign
 from indexer.errors import BadInput, TooLarge
-from search_api.crowds import fusion
+from search_api.crowds import consensus, fusion
 from search_api.crowds.asknseek import clue_box, consistency
 from search_api.crowds.crowd import Crowd, Images, median_box
+from search_api.crowds.files import write_masks
 from search_api.crowds.traces import Campaign, Clue, Subject, read_campaign
 from search_api.crowds.workers import judged
+from search_api.segmentation.methods import segment
 from search_api.segmentation.prompts import Click, Prompt
+from search_api.segmentation.runs import signed
 from search_api.values.regions import Box, encode_rle
 
 clues = st.lists(
@@ -87,7 +92,7 @@ def test_holes_are_filled_and_bays_are_not():
 
 def test_on_clicks_alone_do_not_flood_the_image(scene, jaccard):
     clicks = [{"x": x, "y": y, "foreground": True} for x in (50, 70, 90) for y in (60, 80, 100)]
-    assert jaccard(crowd_of(scene, [{"clicks": clicks}]).fuse(Subject("a", "")).mask.mask(), scene.disc) > 0.7
+    assert jaccard(crowd_of(scene, [{"clicks": clicks}]).fuse(Subject("a", ""), "map").mask.mask(), scene.disc) > 0.7
 
 
 @pytest.mark.parametrize("method", ["map", "best-candidate"])
@@ -134,3 +139,46 @@ def test_bad_files_name_the_cause(tmp_path, text, cause):
     (path := tmp_path / "t.json").write_text(text)
     with pytest.raises(BadInput, match=cause):
         read_campaign([path])
+
+
+def clicked(worker, *clicks):
+    return {"worker": worker, "clicks": [{"x": x, "y": y, "foreground": on} for x, y, on in clicks]}
+
+
+def test_by_default_the_mask_is_what_the_workers_saw(scene, jaccard):
+    on_bar = [(180, 50, True), (180, 110, True)]
+    alone = crowd_of(scene, [clicked("a", *on_bar)]).fuse(Subject("a", ""))
+    assert np.array_equal(alone.mask.mask(), segment(scene.original, [Click(*click) for click in on_bar]).mask.mask())
+    careless = [clicked("x", (5, 5, True)), clicked("y", *on_bar)]
+    careful = [clicked(name, (x, 80, True)) for name, x in (("a", 60), ("b", 80))]
+    fused = crowd_of(scene, careless + careful).fuse(Subject("a", ""))
+    assert jaccard(fused.mask.mask(), scene.disc) > 0.95
+    assert fused.chances.shape == scene.disc.shape and fused.chances[80, 70] > 0.9 > 0.1 > fused.chances[5, 5]
+
+
+@given(st.permutations(range(6)), st.integers(0, 2**32))
+def test_a_careless_third_is_left_out_in_any_order(order, seed):
+    truth, random = np.indices((16, 16)).sum(axis=0) < 12, np.random.default_rng(seed)
+    masks = [truth ^ (random.random(truth.shape) < (0.02 if worker < 4 else 0.5)) for worker in order]
+    prompts = [Prompt(16, 16, (Click(0.5, 0.5, True),))] * 6
+    agreeing = consensus.agreeing_workers([signed(mask) for mask in masks], prompts, np.full(6, 0.8))
+    assert sorted(order[place] for place in agreeing) == [0, 1, 2, 3]
+
+
+def test_an_empty_mask_is_a_skipped_object(scene):
+    crowd = crowd_of(scene, [clicked("a", (70, 80, True))])
+    results = {subject: crowd.fuse(subject, "map", threshold=0.99) for subject in crowd.subjects}
+    assert crowd.as_coco(results)["skipped"] == [
+        {"image": "a", "object": "", "cause": "the workers' clicks give an empty mask"}
+    ]
+
+
+def test_masks_keep_their_images_names(scene, tmp_path):
+    long_name = f"IMG 01.final {'é' * 60}"
+    names = {"a": f"trip/{long_name}.jpg", "b": "twin.jpg", "c": "twin.jpg"}
+    traces = [{"worker": "w", "image": image, "object": "A disc?", "box": [28, 38, 84, 84]} for image in names]
+    crowd = Crowd(Campaign(traces=traces, names=names), Images(lambda name: scene.original, None))
+    written = write_masks(crowd, "seen", 0.6, tmp_path, maps=False).values()
+    assert [path.name for path in written] == [f"1-{long_name}-a-disc.png", "2-twin-a-disc.png", "3-twin-a-disc.png"]
+    listed = json.loads((tmp_path / "coco.json").read_text())["images"]
+    assert [image["file_name"] for image in listed] == [names["a"], "b/twin.jpg", "c/twin.jpg"]
