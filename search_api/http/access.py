@@ -2,6 +2,7 @@
 
 Without tokens the server listens on loopback only, and answers only under a loopback name, so that a web site cannot
 reach it by rebinding its own. With tokens it may listen anywhere. Either way no other site's page can drive it.
+A caller whose token does not suffice may still hold an invitation to one task list or game.
 """
 
 import hmac
@@ -17,6 +18,7 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Forbidden, Unauthorized
 
 from indexer.errors import BadInput
+from search_api.http.invitations import check_invitation, given_invitation
 
 F = TypeVar("F", bound=Callable)
 
@@ -25,6 +27,7 @@ COOKIE = "resight-token"
 
 
 def is_loopback(host: str) -> bool:
+    """Whether a name or address means this machine alone."""
     try:
         return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -45,11 +48,14 @@ def writes(view: F) -> F:
 
 @dataclass(frozen=True)
 class Access:
+    """The tokens that a server knows."""
+
     read: tuple[str, ...] = ()
     write: tuple[str, ...] = ()
 
     @classmethod
     def from_environment(cls, host: str) -> "Access":
+        """For a server that is to listen on `host`."""
         read, write = (
             os.environ.get(f"RESIGHT_{kind}_TOKENS", "").replace(",", " ").split() for kind in ("READ", "WRITE")
         )
@@ -74,17 +80,22 @@ class Access:
         return self.role((given and given.token) or request.cookies.get(COOKIE, ""))
 
     def check(self) -> None:
+        """Refuse the request in hand, unless its caller may make it."""
         if not (self.read or self.write) and not is_loopback(urlsplit(f"//{request.host}").hostname or ""):
             raise Forbidden("without tokens this server answers only as localhost")
         needed = getattr(current_app.view_functions.get(request.endpoint or ""), "access", "read")
         if _from_another_site() and not (needed == "public" and request.method == "GET"):
             raise Forbidden("requests from other web sites are refused")
-        if needed != "public" and not self.caller():
-            raise Unauthorized(
-                "send a token: `Authorization: Bearer TOKEN`", www_authenticate=WWWAuthenticate("bearer")
-            )
-        if needed == "write" and self.caller() != "write":
+        role = self.caller()
+        if needed == "public" or role in (needed, "write"):
+            return
+        if given_invitation():
+            check_invitation(current_app.extensions["resight"].service.collection)
+        elif role:
             raise Forbidden("this needs a write token")
+        else:
+            challenge = WWWAuthenticate("bearer")
+            raise Unauthorized("send a token: `Authorization: Bearer TOKEN`", www_authenticate=challenge)
 
 
 def _from_another_site() -> bool:

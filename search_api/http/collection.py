@@ -1,24 +1,29 @@
 """Routes about the server and its collection."""
 
+import re
 from dataclasses import asdict
 from pathlib import Path
 
 from apiflask import APIBlueprint
 from flask import Response, request
-from pydantic import BaseModel
+from flask.blueprints import BlueprintSetupState
+from pydantic import BaseModel, Field
+from werkzeug.exceptions import Conflict
 
 from indexer.errors import BadInput, NotFound, Unavailable
-from indexer.pipeline.library import index_kept, keep
+from indexer.pipeline import library
 from indexer.pipeline.removal import remove_places
 from indexer.pipeline.update import Options, update
-from indexer.store.catalog import Source, source_named
+from indexer.store.catalog import Catalog, Place, Source, source_named
 from indexer.store.records import readable
 from indexer.store.status import Status
 from search_api.http.access import public, writes
-from search_api.http.context import context, service
+from search_api.http.context import Context, context, service
 from search_api.http.forms import FILE, multipart
 from search_api.http.jobs import ACCEPTED, accepted
+from search_api.service.jobs import Job
 from search_api.values.schemas import Body
+from search_api.workbench.uses import work_using
 
 blueprint = APIBlueprint("collection", __name__, url_prefix="/api")
 
@@ -54,50 +59,115 @@ class FileName(Body):
     path: str
 
 
-class SourceName(Body):
+class Removal(FileName):
+    force: bool = Field(False, description="Remove it even if people's work uses it")
+
+
+class Uses(BaseModel):
+    uses: list[str]
+
+
+class Indexing(Body):
     source: str
+    confirm_deletions: bool = Field(False, description="Take absent files for deleted, even if a disk may be missing")
 
 
 def _source(name: str) -> Source:
     return source_named(list(service().table().sources.values()), name)
 
 
+ADDING_FORM = multipart(
+    ["file"],
+    file={"type": "array", "items": FILE},
+    folder={"type": "array", "items": {"type": "string"}, "description": "For each file, its folder in the library"},
+    modified={"type": "array", "items": {"type": "integer"}, "description": "For each file, milliseconds since 1970"},
+)
+
+
+def _for_each_file(field: str, count: int) -> list[str]:
+    values = request.form.getlist(field) or [""] * count
+    if len(values) != count:
+        raise BadInput(f"there are {count} files and {len(values)} of `{field}`: send one for each file, or none")
+    return values
+
+
+def _nanoseconds(modified: str) -> int | None:
+    if modified and not re.fullmatch(r"-?[0-9]{1,13}", modified):
+        raise BadInput(f"`modified` is a whole number of milliseconds since 1970, not {modified[:40]!r}")
+    return int(modified) * 10**6 if modified else None
+
+
 @blueprint.post("/files")
-@blueprint.doc(responses=ACCEPTED, extensions=multipart(["file"], file={"type": "array", "items": FILE}))
+@blueprint.doc(responses=ACCEPTED, extensions=ADDING_FORM)
 @writes
 def add_files() -> Response:
     """Add photographs or video. They are kept in the collection, as the source `library`."""
     if not (sent := request.files.getlist("file")):
         raise BadInput("send each file as a multipart field `file`, as in curl -F file=@FILE")
+    folders = _for_each_file("folder", len(sent))
+    dates = [_nanoseconds(modified) for modified in _for_each_file("modified", len(sent))]
+    collection, jobs = service().collection, context().jobs
+    jobs.check_room()
+    paths = [
+        library.keep(collection, file.filename or "", file.stream, folder, modified)
+        for file, folder, modified in zip(sent, folders, dates, strict=True)
+    ]
+    title = f"Adding {len(paths)} files"
+    return accepted(jobs.submit(title, lambda job: asdict(library.index_kept(collection, paths, job))))
+
+
+@blueprint.record
+def _finish_interrupted_uploads(setup: BlueprintSetupState) -> None:
+    """Jobs die with their server, so the next one to start indexes the files that it had taken."""
+    started: Context = setup.app.extensions["resight"]
+    collection = started.service.collection
+    if library.is_behind(collection):
+        started.jobs.submit("Adding interrupted uploads", lambda job: asdict(library.index_all(collection, job)))
+
+
+def _places(catalog: Catalog, file: FileName) -> set[Place]:
+    source = _source(file.source)
+    places = {place for place in catalog.files if place[0] == source.id and readable(place[1]) == file.path}
+    if not places:
+        raise NotFound(f"{source.name} has no file {file.path[:200]!r}")
+    return places
+
+
+@blueprint.get("/files/uses")
+@blueprint.input(FileName, location="query")
+@blueprint.output(Uses)
+def file_uses(query_data: FileName) -> Uses:
+    """The topics, task lists and games that would lose a picture with this file."""
     collection = service().collection
-    context().jobs.check_room()
-    paths = [keep(collection, file.filename or "", file.stream) for file in sent]
-    return accepted(
-        context().jobs.submit(f"Adding {len(paths)} files", lambda job: asdict(index_kept(collection, paths, job)))
-    )
+    catalog = collection.catalog()
+    return Uses(uses=work_using(collection, catalog, _places(catalog, query_data)))
 
 
 @blueprint.delete("/files")
-@blueprint.input(FileName, location="query")
+@blueprint.input(Removal, location="query")
 @blueprint.doc(responses=ACCEPTED)
 @writes
-def remove_file(query_data: FileName) -> Response:
-    """Take a file out of the collection and keep it out. The original stays."""
-    collection, source = service().collection, _source(query_data.source)
+def remove_file(query_data: Removal) -> Response:
+    """Take a file out of the collection and keep it out. An original in a folder stays; an upload is deleted."""
+    collection = service().collection
     catalog = collection.catalog()
-    places = {place for place in catalog.files if place[0] == source.id and readable(place[1]) == query_data.path}
-    if not places:
-        raise NotFound(f"{source.name} has no file {query_data.path[:200]!r}")
+    places = _places(catalog, query_data)
+    if not query_data.force and (uses := work_using(collection, catalog, places)):
+        raise Conflict(f"{query_data.path} is {', and '.join(uses)}: add force=true to remove it all the same")
     title = f"Removing {query_data.path}"
     return accepted(context().jobs.submit(title, lambda _: {"removed": remove_places(collection, catalog, places)}))
 
 
 @blueprint.post("/index")
-@blueprint.input(SourceName)
+@blueprint.input(Indexing)
 @blueprint.doc(responses=ACCEPTED)
 @writes
-def index(json_data: SourceName) -> Response:
+def index(json_data: Indexing) -> Response:
     """Bring a source that the collection already has up to date."""
     folder, source = service().collection.folder, _source(json_data.source)
-    work = lambda job: asdict(update(folder, [Path(source.root)], Options(), job))  # noqa: E731
-    return accepted(context().jobs.submit(f"Indexing {source.name}", work, key=source.id))
+    options = Options(confirm_deletions=json_data.confirm_deletions)
+
+    def work(job: Job) -> dict:
+        return asdict(update(folder, [Path(source.root)], options, job))
+
+    return accepted(context().jobs.submit(f"Indexing {source.name}", work, key=f"{source.id} {options}"))

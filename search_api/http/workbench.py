@@ -1,54 +1,53 @@
-"""Routes for topics, judgements and exports."""
+"""Routes for topics and the work in them."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 from apiflask import APIBlueprint
-from flask import Response, request
+from flask import request
 from pydantic import BaseModel, Field
 
 from indexer.errors import BadInput
+from search_api.crowds.traces import TracedClick
 from search_api.evaluation.runs import RUN_DEPTH
 from search_api.http.access import writes
 from search_api.http.context import heavy, service
-from search_api.http.forms import FILE, media, multipart, uploaded_file
+from search_api.http.forms import FILE, multipart, uploaded_file
 from search_api.http.search import ExampleBody
-from search_api.retrieval.modes import DEFAULT_MODE, parse_mode
 from search_api.retrieval.question import MAX_EXAMPLES
+from search_api.segmentation.prompts import MAX_CLICKS
 from search_api.values.schemas import Body, Id
-from search_api.workbench import exports
-from search_api.workbench.exports import Section
 from search_api.workbench.importing import import_topics
-from search_api.workbench.journal import Name, now
-from search_api.workbench.report import as_report
-from search_api.workbench.sightings import ReportedHit, Sighting, copies_now, sighted
-from search_api.workbench.topics import (
+from search_api.workbench.journal import Line, Name, now
+from search_api.workbench.pictures import why_missing
+from search_api.workbench.sightings import ReportedHit, Sighting, copies_now, sighted, still_sighted
+from search_api.workbench.topic import (
+    MINUTES,
     About,
-    Deleted,
     Described,
+    Description,
     ExamplesChanged,
     Judged,
-    Kept,
     KeptExample,
-    Saved,
+    Minutes,
+    Step,
     StoredTopic,
     Timed,
     TimerAction,
-    Topics,
 )
+from search_api.workbench.topics import MAX_KEPT, Topics
 
 blueprint = APIBlueprint("workbench", __name__, url_prefix="/api")
 
-FILES = {  # by format: the file's name and type
-    "csv": ("hits.csv", "text/csv"),
-    "run": ("run.txt", "text/plain"),
-    "qrels": ("qrels.txt", "text/plain"),
-    "report": ("report.html", "text/html"),
-    "bundle": ("topics.zip", "application/zip"),
-}
 
-Examples = Annotated[list[ExampleBody], Field(max_length=MAX_EXAMPLES)]
+class MarkedExample(ExampleBody):
+    clicks: list[TracedClick] = Field([], max_length=MAX_CLICKS, description="Those that made the mask")
+
+    def kept(self) -> KeptExample:
+        """As a topic stores it."""
+        return KeptExample.of(service(), self.open(), self.clicks)
+
+
+Examples = Annotated[list[MarkedExample], Field(max_length=MAX_EXAMPLES)]
 Hits = Annotated[list[ReportedHit], Field(max_length=RUN_DEPTH)]
 
 
@@ -56,14 +55,40 @@ class ByUser(Body):
     user: Name = Field(description="Who does this. It is taken on trust")
 
 
-class TopicChange(ByUser, About):
-    def about(self) -> dict[str, Any]:
-        return self.model_dump(include=set(About.model_fields))
+class SearchWork(Body):
+    """What was done in a search outside any topic."""
 
-
-class NewTopic(TopicChange):
-    name: Name = Field(description="As run and judgement files call it")
     examples: Examples = Field(default=[])
+    relevant: list[ReportedHit] = Field(default=[], max_length=MAX_KEPT)
+    not_relevant: list[ReportedHit] = Field(default=[], max_length=MAX_KEPT)
+
+    def judgements(self, user: str) -> list[Judged]:
+        """Hits whose files have left the collection are passed over."""
+        table = service().table()
+        sides = ((True, self.relevant), (False, self.not_relevant))
+        return [Judged(user=user, hits=still_sighted(table, hits), relevant=side) for side, hits in sides if hits]
+
+
+class NewTopic(ByUser, About, SearchWork):
+    pass
+
+
+class Fields(Body):
+    """Any of a topic's fields."""
+
+    name: Name = ""
+    text: Line = ""
+    description: Description = ""
+    category: Line = ""
+    minutes: Minutes = MINUTES
+
+    def given(self) -> dict[str, object]:
+        """Those that the request names."""
+        return self.model_dump(include=set(Fields.model_fields), exclude_unset=True)
+
+
+class TopicChange(ByUser, Fields):
+    was: Fields = Field(default_factory=Fields, description="The change is refused if a field no longer has this value")
 
 
 class ExamplesBody(ByUser):
@@ -87,6 +112,7 @@ class TimerBody(ByUser):
 
 class ExampleView(KeptExample):
     key: str = Field(description="Its id in the topic")
+    missing: str | None = Field(description="Why it cannot be searched with, if it cannot")
 
 
 class KeptView(BaseModel):
@@ -105,6 +131,7 @@ class TimerView(BaseModel):
 class TopicSummary(BaseModel):
     id: str
     name: str
+    text: str
     description: str
     category: str
     minutes: int
@@ -124,40 +151,36 @@ class TopicList(BaseModel):
     topics: list[TopicSummary]
 
 
-class WorkExport(BaseModel):
-    format: Literal["csv", "run", "qrels", "report", "bundle"]
-    topic: Id | None = Field(None, description="One topic's id, or else all topics")
-    user: Name | None = Field(None, description="One user's judgements, or else everyone's")
-    mode: Name = Field(DEFAULT_MODE, description="What searches for a run")
-
-
-class HitsExport(Body):
-    format: Literal["csv", "run", "report"]
-    hits: Hits
-    examples: Examples = Field(default=[])
-    topic: Id | None = Field(None, description="The topic whose name and judgements go with the hits")
-    mode: Name = Field(DEFAULT_MODE, description="The name of the run")
+class Imported(TopicList):
+    notes: list[str] = Field(description="Where the table's wording differs from that of a topic that exists")
 
 
 def _topics() -> Topics:
-    return Topics(service())
+    return Topics(service().collection)
 
 
-def _kept(examples: list[ExampleBody]) -> list[KeptExample]:
-    return [KeptExample.of(service(), example.open()) for example in examples]
-
-
-def _sightings(id: str, hits: list[ReportedHit]) -> list[Sighting]:
+def _sightings(topic: StoredTopic, hits: list[ReportedHit]) -> list[Sighting]:
     """A frame that the topic holds can be judged again, even if it has left the collection."""
-    kept, table = _topics().get(id).kept, service().table()
-    return [kept[seen.frame].sighting if seen.frame in kept else sighted(table, seen) for seen in hits]
+    table = service().table()
+
+    def sighting(seen: ReportedHit) -> Sighting:
+        is_bare = seen.model_fields_set == {"frame"}
+        if seen.frame in topic.kept and (is_bare or not len(table.rows_of([seen.frame]))):
+            return topic.kept[seen.frame].sighting
+        return sighted(table, seen)
+
+    return [sighting(seen) for seen in hits]
 
 
 def _summary(topic: StoredTopic) -> TopicSummary:
+    examples = [
+        ExampleView(key=key, missing=why_missing(service(), example.image), **dict(example))
+        for key, example in topic.examples.items()
+    ]
     return TopicSummary(
         id=topic.id,
-        **topic.about.model_dump(include={"name", *About.model_fields}),
-        examples=[ExampleView(key=key, **example.model_dump()) for key, example in topic.examples.items()],
+        **topic.about.model_dump(),
+        examples=examples,
         relevant=len(topic.judged(True)),
         not_relevant=len(topic.judged(False)),
         saved=sum(kept.saved for kept in topic.kept.values()),
@@ -195,28 +218,44 @@ def topics() -> TopicList:
 @heavy
 def create_topic(json_data: NewTopic) -> TopicView:
     """Start a topic."""
-    examples, user = _kept(json_data.examples), json_data.user
-    topic = _topics().create(user, json_data.name, About(**json_data.about()))
-    return _view(_topics().change(topic.id, ExamplesChanged(user=user, added=examples)) if examples else topic)
+    user, work = json_data.user, list[Step]()
+    if json_data.examples:
+        work.append(ExamplesChanged(user=user, added=[example.kept() for example in json_data.examples]))
+    about = About(**json_data.model_dump(include=set(About.model_fields)))
+    return _view(_topics().create(Described.of(user, about), work + json_data.judgements(user)))
 
 
-IMPORT_FORM = multipart(["user", "topics"], user={"type": "string"}, topics=FILE, file={"type": "array", "items": FILE})
+class ImportOptions(ByUser):
+    replace: bool = False
+
+
+IMPORT_FORM = multipart(
+    ["user", "topics"],
+    user={"type": "string"},
+    topics=FILE,
+    file={"type": "array", "items": FILE},
+    replace={"type": "boolean", "description": "Let the table's wording replace that of topics that exist"},
+)
 
 
 @blueprint.post("/topic-imports")
-@blueprint.output(TopicList)
+@blueprint.output(Imported)
 @blueprint.doc(extensions=IMPORT_FORM)
 @writes
 @heavy
-def import_table() -> TopicList:
-    """Topics from the CSV file that `resight run` reads. Send each image and mask that it names as a `file`."""
-    user, data = ByUser.model_validate({"user": request.form.get("user")}).user, uploaded_file("topics")
+def import_table() -> Imported:
+    """Topics from a bundle, or from the CSV file that `resight run` reads, with each image and mask as a `file`."""
+    options = ImportOptions.model_validate(
+        {name: request.form[name] for name in request.form.keys() & ImportOptions.model_fields}
+    )
+    data, name = uploaded_file("topics"), request.files["topics"].filename or "the table"
     files: dict[str, bytes] = {}
     for file in request.files.getlist("file"):
-        if files.setdefault(file.filename or "", content := file.read()) != content:
+        content = file.read()
+        if files.setdefault(file.filename or "", content) != content:
             raise BadInput(f"several images are named {file.filename}: give each a name of its own")
-    imported = import_topics(service(), user, request.files["topics"].filename or "the table", data, files)
-    return TopicList(topics=list(map(_summary, imported)))
+    imported, notes = import_topics(service(), options.user, name, data, files, options.replace)
+    return Imported(topics=[_summary(topic) for topic in imported], notes=notes)
 
 
 @blueprint.get("/topics/<id>")
@@ -231,9 +270,8 @@ def topic(id: str) -> TopicView:
 @blueprint.output(TopicView)
 @writes
 def describe_topic(id: str, json_data: TopicChange) -> TopicView:
-    """Change a topic's description, category or time. What is left out stays."""
-    before = _topics().get(id).about.model_dump(include={"name", *About.model_fields})
-    return _view(_topics().change(id, Described(**before | json_data.model_dump(exclude_unset=True))))
+    """Rename a topic, or change its words, description, category or time. What is left out stays."""
+    return _view(_topics().describe(id, json_data.user, json_data.given(), json_data.was.given()))
 
 
 @blueprint.delete("/topics/<id>")
@@ -242,7 +280,7 @@ def describe_topic(id: str, json_data: TopicChange) -> TopicView:
 @writes
 def delete_topic(id: str, query_data: ByUser) -> str:
     """Take a topic out of all lists and exports. Its files stay in the collection's folder."""
-    _topics().change(id, Deleted(user=query_data.user))
+    _topics().delete(id, query_data.user)
     return ""
 
 
@@ -253,8 +291,9 @@ def delete_topic(id: str, query_data: ByUser) -> str:
 @heavy
 def change_examples(id: str, json_data: ExamplesBody) -> TopicView:
     """Add and remove examples."""
-    change = ExamplesChanged(user=json_data.user, added=_kept(json_data.add), removed=json_data.remove)
-    return _view(_topics().change(id, change))
+    added = [example.kept() for example in json_data.add]
+    change = ExamplesChanged(user=json_data.user, added=added, removed=json_data.remove)
+    return _view(_topics().change(id, lambda _: [change]))
 
 
 @blueprint.post("/topics/<id>/judgements")
@@ -262,9 +301,12 @@ def change_examples(id: str, json_data: ExamplesBody) -> TopicView:
 @blueprint.output(TopicView)
 @writes
 def judge(id: str, json_data: JudgementsBody) -> TopicView:
-    """Judge hits in this user's name. Other users' judgements stay."""
-    change = Judged(user=json_data.user, hits=_sightings(id, json_data.hits), relevant=json_data.relevant)
-    return _view(_topics().change(id, change))
+    """Judge hits. This replaces the user's judgements of the same appearances. Other users' judgements stay."""
+
+    def steps_for(topic: StoredTopic) -> list[Step]:
+        return [topic.judgement(json_data.user, _sightings(topic, json_data.hits), json_data.relevant)]
+
+    return _view(_topics().change(id, steps_for))
 
 
 @blueprint.post("/topics/<id>/saved")
@@ -273,8 +315,11 @@ def judge(id: str, json_data: JudgementsBody) -> TopicView:
 @writes
 def save(id: str, json_data: SavedBody) -> TopicView:
     """Put hits on the topic's saved list, or take them off."""
-    change = Saved(user=json_data.user, hits=_sightings(id, json_data.hits), saved=json_data.saved)
-    return _view(_topics().change(id, change))
+
+    def steps_for(topic: StoredTopic) -> list[Step]:
+        return [topic.saving(json_data.user, _sightings(topic, json_data.hits), json_data.saved)]
+
+    return _view(_topics().change(id, steps_for))
 
 
 @blueprint.post("/topics/<id>/timer")
@@ -283,47 +328,4 @@ def save(id: str, json_data: SavedBody) -> TopicView:
 @writes
 def time(id: str, json_data: TimerBody) -> TopicView:
     """Start, pause or reset this user's timer."""
-    return _view(_topics().change(id, Timed(user=json_data.user, action=json_data.action)))
-
-
-def _download(format: str, sections: Sequence[Section], run: Callable[[Sequence[Section]], bytes]) -> Response:
-    writers: dict[str, Callable[[Sequence[Section]], bytes]] = {
-        "csv": exports.as_csv,
-        "run": run,
-        "qrels": exports.as_qrels,
-        "report": partial(as_report, service()),
-        "bundle": partial(exports.as_bundle, service()),
-    }
-    name, kind = FILES[format]
-    disposition = {"Content-Disposition": f"attachment; filename={name}"}
-    return Response(writers[format](sections), mimetype=kind, headers=disposition)
-
-
-@blueprint.get("/exports")
-@blueprint.input(WorkExport, location="query")
-@blueprint.doc(responses=media("*/*", "The file"))
-@heavy
-def export_work(query_data: WorkExport) -> Response:
-    """The judged and saved hits of topics. A run searches each topic now, refined by its judgements."""
-    opened, mode = service(), parse_mode(query_data.mode)
-    chosen = _topics().all() if query_data.topic is None else [_topics().get(query_data.topic)]
-    sections = [exports.kept_section(opened.table(), topic, query_data.user) for topic in chosen]
-    run = partial(exports.searched_run, opened, mode=mode, name=query_data.mode)
-    return _download(query_data.format, sections, run)
-
-
-@blueprint.post("/exports")
-@blueprint.input(HitsExport)
-@blueprint.doc(responses=media("*/*", "The file"))
-@heavy
-def export_hits(json_data: HitsExport) -> Response:
-    """A search's hits, in the order given."""
-    unnamed = StoredTopic("", Described(user="", name="search", **About().model_dump()))
-    topic, table = unnamed if json_data.topic is None else _topics().get(json_data.topic), service().table()
-    rows = []
-    for sighting in (sighted(table, seen) for seen in json_data.hits):
-        known = topic.kept.get(sighting.frame, Kept(sighting))
-        rows.append(Kept(sighting, known.votes, known.saved))
-    about = topic.about
-    section = Section(about.name, about.category, about.description, _kept(json_data.examples), rows)
-    return _download(json_data.format, [section], partial(exports.as_run, name=json_data.mode))
+    return _view(_topics().change(id, lambda _: [Timed(user=json_data.user, action=json_data.action)]))

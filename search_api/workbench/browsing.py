@@ -14,6 +14,8 @@ from search_api.workbench.sightings import thumbnail
 
 
 class IndexedFile(BaseModel):
+    """A photograph or video of the collection."""
+
     source: str
     path: str
     kind: str
@@ -27,21 +29,26 @@ class IndexedFile(BaseModel):
 
 
 class Shot(BaseModel):
+    """A stretch of a video between two cuts."""
+
     start: float
     end: float
     times: list[float] = Field(description="Of its keyframes")
+    sizes: list[tuple[int, int]] = Field(description="The width and height of each keyframe")
     frame: str = Field(description="Its middle keyframe")
     thumbnail: str
 
 
 def describe(table: FrameTable, file: File, content: Content) -> IndexedFile:
-    frame = frame_id(content.id, content.times[len(content.times) // 2])
+    """A file as the page lists it."""
+    middle = content.times[len(content.times) // 2]
+    frame, (width, height) = frame_id(content.id, middle), content.size(middle)
     return IndexedFile(
         source=table.sources[file.source].name,
         path=readable(file.path),
         kind=content.kind,
-        width=content.width,
-        height=content.height,
+        width=width,
+        height=height,
         date=file.date.isoformat(),
         duration=None if content.fps is None else content.end,
         shots=len(content.cuts),
@@ -69,11 +76,13 @@ def matching(
 
 
 def shots(content: Content, part: slice) -> list[Shot]:
+    """A part of a video's shots, each with its keyframes."""
     found = []
     for start in content.cuts[part]:
         end = content.shot(start)[1]
         first = min(bisect_left(content.times, start), len(content.times) - 1)
         times = content.times[first : max(first + 1, bisect_left(content.times, end))]
         frame = frame_id(content.id, times[len(times) // 2])
-        found.append(Shot(start=start, end=end, times=times, frame=frame, thumbnail=thumbnail(frame)))
+        sizes = [content.size(time) for time in times]
+        found.append(Shot(start=start, end=end, times=times, sizes=sizes, frame=frame, thumbnail=thumbnail(frame)))
     return found

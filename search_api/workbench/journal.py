@@ -1,9 +1,10 @@
 """How people's work is stored: each topic, task list or game is a folder of entries that are never changed.
 
 An entry's name starts with a counter, so no server's clock has to be right, and ends in random digits, so no entry
-replaces another even where locks fail. docs/workbench.md has the format.
+replaces another even where locks fail. docs/internals/work-format.md has the format.
 """
 
+import hashlib
 import os
 import re
 import threading
@@ -12,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from cachetools import LRUCache, cached
 from filelock import FileLock
@@ -24,7 +25,7 @@ from indexer.store.collection import Collection
 from indexer.store.files import read_json, write_json
 from search_api.values.schemas import explain
 
-FORMAT = 1
+FORMAT = 2  # only adds kinds and optional fields to 1
 MAX_ENTRIES = 50_000  # of one journal
 REMEMBERED = 200_000  # entries that a server keeps parsed
 ENTRY_NAME = re.compile(r"\d{10}-[0-9a-f]{12}\.json")
@@ -36,6 +37,7 @@ Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000, 
 
 
 def now() -> datetime:
+    """The time in UTC."""
     return datetime.now(UTC)
 
 
@@ -44,10 +46,23 @@ def new_id() -> str:
     return f"{int(now().timestamp() * 1000):012x}{uuid.uuid4().hex}"[:ID_LENGTH]
 
 
+def digest(key: str) -> str:
+    """What is stored of a secret key."""
+    return hashlib.sha256(key.encode(errors="replace")).hexdigest()
+
+
 class Entry(BaseModel):
+    """One change: who made it, and when."""
+
     format: int = FORMAT
     at: AwareDatetime = Field(default_factory=now)
     user: str
+
+
+class Deleted(Entry):
+    """Voids all entries before it."""
+
+    kind: Literal["deleted"] = "deleted"
 
 
 E = TypeVar("E", bound=Entry)
@@ -77,9 +92,11 @@ class Journals(Generic[E]):
         self._folder, self._kinds, self._noun = collection.folder / "work" / sort, kinds, sort[:-1].replace("-", " ")
 
     def ids(self) -> list[str]:
+        """In order, also of what was deleted."""
         return _listed(self._folder, ID)
 
     def missing(self, id: str) -> NotFound:
+        """The error for an id that names nothing."""
         return NotFound(f"there is no {self._noun} with the id {id[:80]!r}")
 
     def read(self, id: str) -> list[E]:
@@ -99,8 +116,19 @@ class Journals(Generic[E]):
             yield
 
     def append(self, id: str, entry: E) -> None:
+        """Add an entry, atomically."""
         names = _listed(self._folder / id, ENTRY_NAME)
         if len(names) >= MAX_ENTRIES:
             raise TooLarge(f"this {self._noun} has reached the limit of {MAX_ENTRIES:,} changes: start another")
         counter = int(names[-1].partition("-")[0]) + 1 if names else 1
         write_json(self._folder / id / f"{counter:010d}-{uuid.uuid4().hex[:12]}.json", entry.model_dump(mode="json"))
+
+    def note_visit(self, id: str, visitor: str) -> None:
+        """Let all servers know that someone is looking at this journal. It is no part of the work."""
+        (self._folder / id / f".{visitor}.seen").touch()
+
+    def last_visit(self, id: str, visitor: str) -> datetime | None:
+        """When `note_visit` was last called, if ever."""
+        with suppress(FileNotFoundError):
+            return datetime.fromtimestamp((self._folder / id / f".{visitor}.seen").stat().st_mtime, UTC)
+        return None

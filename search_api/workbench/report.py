@@ -15,7 +15,7 @@ from search_api.service.sheet import clock, marked_thumbnail
 from search_api.workbench.exports import Section
 from search_api.workbench.journal import now
 from search_api.workbench.sightings import Sighting
-from search_api.workbench.topics import KeptExample
+from search_api.workbench.topic import KeptExample
 
 MAX_PICTURES = 2_000  # of hits; further ones are listed without
 MAX_EXAMPLE_PICTURES = 200  # each needs its original decoded

@@ -15,12 +15,12 @@ def test_a_video_has_shots_and_a_photograph_none(client):
     shots = client.get(f"/api/frames/{film['frame']}/shots").json["shots"]
     assert [(shot["start"], shot["end"]) for shot in shots] == [(0, 2), (2, 4), (4, 6)]
     assert all(shot["start"] <= time < shot["end"] for shot in shots for time in shot["times"])
-    assert {client.get(shot["thumbnail"]).status_code for shot in shots} == {200}
+    assert {client.get(shot["thumbnail"], buffered=True).status_code for shot in shots} == {200}
     assert client.get(f"/api/frames/{film['frame']}/shots?offset=2").json["shots"] == shots[2:]
     assert client.get(f"/api/frames/{photograph['frame']}/shots").json["shots"] == []
 
 
 def test_only_the_page_s_own_files_are_served(client):
-    assert client.get("/static/main.js").mimetype == "text/javascript"
+    assert client.get("/static/main.js", buffered=True).mimetype == "text/javascript"
     for name in ("../templates/report.html", "missing.js", "%00.js", "x" * 5000 + ".js"):
         assert client.get(f"/static/{name}").status_code == 404

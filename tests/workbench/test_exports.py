@@ -8,7 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from indexer.store.collection import Collection
 from search_api.evaluation.tables import inert
+from search_api.evaluation.topics import read_topics
+from search_api.workbench.topic import About, Described, ExamplesChanged, KeptExample
+from search_api.workbench.topics import Topics
 from tests.helpers import encoded, pan, photo
 
 CUP = encoded(photo("coffee"))
@@ -112,3 +116,62 @@ def test_importing_adds_to_a_topic_that_exists(ann):
 def test_a_faulty_table_imports_nothing(ann, folder, rows, files, cause):
     assert cause in imported(ann, f"topic,image\na,cup.png\n{rows}\n", [("cup.png", CUP), *files], 400)["error"]
     assert not (folder / "work").exists() and not (folder / "uploads").exists()
+
+
+def imported_bundle(desk, data, status=200):
+    return desk.call("POST", "/topic-imports", status, data={"user": desk.user, "topics": (io.BytesIO(data), "t.zip")})
+
+
+def test_a_bundle_imports_back_as_it_was(ann, bob):
+    cup, mask = ann.frame("coffee"), np.zeros(photo("coffee").shape[:2], np.uint8)
+    mask[10:200, 100:300] = 255
+    clicked = {"image": cup, "mask": ann.upload(mask), "clicks": [{"x": 150, "y": 50, "foreground": True}]}
+    about = {"description": "- a list\n- of two", "category": "@home", "text": "+cup", "minutes": 7}
+    topic = f"/topics/{ann.post('/topics', 201, name='=cup', examples=[clicked], **about)['id']}"
+    ann.judge(topic, True, cup, ann.frame("three.mp4"))
+    bob.judge(topic, False, cup)
+    bob.post(f"{topic}/saved", hits=[{"frame": ann.frame("coins")}], saved=True)
+    ann.post("/topics", 201, name="words alone", text="a red bus")
+    ann.post("/topics", 201, name="nothing yet", minutes=3)
+
+    def everything():
+        topics = [ann.get(f"/topics/{each['id']}") for each in ann.get("/topics")["topics"]]
+        return [each | {"kept": sorted(each["kept"], key=lambda kept: kept["hit"]["frame"])} for each in topics]
+
+    before, bundle = everything(), ann.get("/exports", format="bundle")
+    assert imported_bundle(ann, bundle)["notes"] == [] and everything() == before
+    for each in before:
+        ann.call("DELETE", f"/topics/{each['id']}?user=ann", 204)
+    assert "cannot be unpacked" in imported_bundle(ann, bundle[:-30], 400)["error"]
+    imported_bundle(ann, bundle)
+    assert everything() == before
+
+
+def test_stored_names_that_differ_in_case_give_a_bundle_that_reads(ann, folder, tmp_path):
+    ann.topic("Adidas")
+    assert "'Adidas' already" in ann.post("/topics", 400, name="adidas")["error"]
+    example = KeptExample(image=ann.frame("coins"), box=None, mask=None, width=384, height=303)
+    namesake = Described.of("ann", About(name="adidas"))
+    Topics(Collection(folder)).start(namesake, [ExamplesChanged(user="ann", added=[example])])
+    before, data = ann.get("/topics"), ann.get("/exports", format="bundle")
+    with zipfile.ZipFile(io.BytesIO(data)) as bundle:
+        bundle.extractall(tmp_path)
+    assert [topic.id for topic in read_topics(tmp_path / "topics.csv")] == ["Adidas", "adidas (2)"]
+    imported_bundle(ann, data)
+    assert ann.get("/topics") == before
+
+
+def test_an_import_replaces_wording_only_when_told_and_says_so(ann):
+    topic = ann.topic("cup", description="Mine")
+    for replace, stored, note in ((False, "Mine", "The table says “Theirs”"), (True, "Theirs", "It was “Mine”")):
+        form = {"user": "ann", "topics": (io.BytesIO(b"topic,text,description\nCup,a cup,Theirs\n"), "t.csv")}
+        [said] = ann.call("POST", "/topic-imports", data=form | {"replace": replace})["notes"]
+        assert note in said and (ann.get(topic)["description"], ann.get(topic)["text"]) == (stored, "a cup")
+
+
+def test_each_copy_of_a_file_is_exported_under_its_own_name(ann, folder, media, resight, tmp_path):
+    resight("index", shutil.copy(media / "photos" / "things" / "coffee.png", tmp_path / "twin.png"), "-c", folder)
+    places = [("twin.png", "twin.png"), ("photos", "things/coffee.png")]
+    hits = [{"frame": ann.frame("coffee"), "source": source, "path": path} for source, path in places]
+    data = ann.call("POST", "/exports", json={"format": "csv", "hits": hits})
+    assert [(row["source"], row["path"]) for row in csv.DictReader(io.StringIO(data.decode("utf-8-sig")))] == places

@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -107,3 +108,27 @@ def test_whatever_the_players_try_each_click_has_its_clue(tries):
             clicks += [move.x] if move.kind == "guess" else []
     assert [(clue.x, clue.relation) for trace in game.traces() for clue in trace.clues] == [(x, "left") for x in clicks]
     assert len(clicks) <= ROUNDS and (game.phase == "found") == (5 in clicks)
+
+
+def test_a_list_and_a_game_of_format_1_are_read(ann, folder):
+    task = {"image": ann.frame("coffee"), "description": "cup", "width": 400, "height": 267}
+    listed = [
+        {"kind": "listed", "name": "old", "tasks": [task], "gold": {}},
+        {"kind": "done", "task": 0, "clicks": [CLICK]},
+    ]
+    game = [
+        {"kind": "opened", "key": "", "image": task["image"], "width": 400, "height": 267},
+        {"kind": "hide", "region": REGION},
+        {"kind": "joined", "key": ""},
+        {"kind": "ask", "object": "cup"},
+        {"kind": "answer", "relation": "on"},
+        {"kind": "guess", "x": 1, "y": 2},
+    ]
+    for sort, entries in {"task-lists": listed, "games": game}.items():
+        (home := folder / "work" / sort / ("a" * 24)).mkdir(parents=True)
+        for number, entry in enumerate(entries, 1):
+            common = {"format": 1, "at": "2020-01-01T00:00:00Z", "user": "zoe"}
+            (home / f"{number:010d}-{'0' * 12}.json").write_text(json.dumps(common | entry))
+    view = ann.call("GET", f"/task-lists/{'a' * 24}?user=zoe", headers={"X-Worker-Key": "new"})
+    assert (view["done"], view["clicks"]["0"][0]["x"]) == ({"zoe": [0]}, 5)
+    assert [clue["y"] for trace in ann.get("/game-traces")["traces"] for clue in trace["clues"]] == [2]

@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 
 from search_api.http.access import Access
 from search_api.workbench import journal, topics
-from search_api.workbench.topics import Kept, Timer, topic_id
+from search_api.workbench.topic import Kept, Timer
+from search_api.workbench.topics import topic_id
+from tests.workbench.sightings import sighting
 
 
 def test_work_outlives_the_server_and_a_rebuild(ann, folder, resight):
@@ -96,15 +98,15 @@ def test_bad_calls_name_their_cause_and_change_nothing(ann, folder, monkeypatch)
         (f"{topic}/judgements", {"hits": [{"frame": cup}], "relevant": True}, 413, "judged or saved"),
     ]:
         assert cause in ann.post(path, status, **body)["error"]
-    monkeypatch.setattr(journal, "MAX_ENTRIES", 2)
-    assert "limit of 2 changes" in ann.post(f"{topic}/timer", 413, action="start")["error"]
+    monkeypatch.setattr(journal, "MAX_ENTRIES", 1)
+    assert "limit of 1 changes" in ann.post(f"{topic}/timer", 413, action="start")["error"]
     assert sorted(folder.glob("work/**/*.json")) == files
 
 
 def test_a_read_token_changes_nothing(desk):
     reader = desk("eve", Access(("r" * 16,), ("w" * 16,)))
     reader.get("/topics", 401)
-    assert reader.client.get("/").status_code == reader.client.get("/static/main.js").status_code == 200
+    assert {reader.client.get(path, buffered=True).status_code for path in ("/", "/static/main.js")} == {200}
     cookie = reader.client.post("/api/session", json={"token": "r" * 16}).headers["Set-Cookie"]
     assert "HttpOnly" in cookie and "SameSite=Strict" in cookie
     paths = reader.get("/openapi.json")["paths"]
@@ -114,7 +116,7 @@ def test_a_read_token_changes_nothing(desk):
         for method in paths[path]
         if method != "get" and path.startswith(("/api/topic", "/api/task", "/api/game"))
     ]
-    assert len(changes) == 14
+    assert len(changes) == 18
     for method, path in changes:
         assert reader.call(method, path, 403)["error"] == "this needs a write token"
 
@@ -152,7 +154,9 @@ def test_format_1_is_read(ann, folder):
     assert ann.get("/exports", format="qrels") == b"old 0 a%20b.jpg 1\n"
 
 
-@pytest.mark.parametrize(("entry", "cause"), [({"format": 2}, "upgrade it"), ({"kind": "judged"}, "is damaged")])
+@pytest.mark.parametrize(
+    ("entry", "cause"), [({"format": journal.FORMAT + 1}, "upgrade it"), ({"kind": "judged"}, "is damaged")]
+)
 def test_an_entry_that_cannot_be_read_is_named(ann, folder, entry, cause):
     write_entries(folder, [FORMAT_1[0], entry])
     error = ann.get("/topics", 500)["error"]
@@ -172,3 +176,30 @@ def test_a_timer_counts_the_seconds_in_which_it_ran(steps):
 def test_the_majority_decides_and_else_the_latest(votes):
     verdict = Kept(None, {str(user): vote for user, vote in enumerate(votes)}).verdict()
     assert (votes.count(verdict), verdict == votes[-1]) > (votes.count(not verdict), False)
+
+
+def test_a_renamed_topic_keeps_its_work_and_frees_its_name(ann):
+    ann.judge(topic := ann.topic("cup"), True, ann.frame("coffee"))
+    assert ann.call("PATCH", topic, json={"user": "ann", "name": "Mug"})["relevant"] == 1
+    other = ann.topic("cup")
+    assert other != topic and ann.get(other)["kept"] == []
+    assert "'Mug' already" in ann.call("PATCH", other, 400, json={"user": "ann", "name": "mug"})["error"]
+    assert ann.call("PATCH", topic, json={"user": "ann", "name": "mug"})["name"] == "mug"
+    assert ann.get("/exports", format="qrels").startswith(b"mug 0 ")
+
+
+def test_a_search_becomes_a_topic_whole_or_not_at_all(ann, folder):
+    cup = {"frame": ann.frame("coffee"), "verified": True, "box": [1, 2, 30, 40]}
+    work = {"name": "cup", "examples": [{"image": cup["frame"]}], "relevant": [cup]}
+    ann.post("/topics", 400, **work, not_relevant=[{"frame": ann.frame("coins"), "box": [900, 0, 5, 5]}])
+    assert ann.get("/topics")["topics"] == []
+    [kept] = ann.post("/topics", 201, **work, not_relevant=[{"frame": f"{'0' * 24}-0"}])["kept"]
+    assert kept["hit"] | cup == kept["hit"] and len(list(folder.glob("work/topics/*/*.json"))) == 1
+
+
+def test_stored_judgements_of_one_shot_all_stay(ann, folder):
+    """Only a new judgement replaces older ones of its appearance."""
+    hits = [sighting(time, 0, 6).model_dump(exclude={"confidence"}) for time in (1, 4)]
+    judged = [{"kind": "judged", "hits": [hit], "relevant": hit is hits[0]} for hit in hits]
+    write_entries(folder, [FORMAT_1[0], *judged])
+    assert [kept["votes"] for kept in ann.get(f"/topics/{topic_id('old')}")["kept"]] == [{"zoe": True}, {"zoe": False}]
