@@ -9,8 +9,8 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.common import indexed, options, print_markdown
+from scripts.browser import chromium
 from scripts.resight_server import serving
-from scripts.screenshots import chromium
 
 PAINTED = "const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));"
 SEARCH = """
@@ -20,7 +20,7 @@ SEARCH = """
     while (grid() === old) await painted();
     await painted();
     const first = performance.now();
-    while (grid().children.length < 1000) await painted();
+    while (grid().querySelectorAll(".card").length < 1000) await painted();
     const answer = performance.getEntriesByType("resource").find((entry) => entry.name.endsWith("/api/search"));
     return [first - answer.responseEnd, performance.now() - answer.responseEnd];
 """

@@ -2,76 +2,26 @@
 
 The collection is made here, from photographs that scikit-image ships and documents as CC0 or public domain: astronaut
 (NASA), rocket (SpaceX), chelsea (Stefan van der Walt), coffee (Rachel Michetti), camera (Lav Varshney),
-hubble_deep_field (NASA), and brick, grass and gravel (CC0Textures). The tests of the page use its server and browser.
+hubble_deep_field (NASA), and brick, grass and gravel (CC0Textures).
 """
 
-import os
-import shutil
 import subprocess
 import sys
 import tempfile
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 import numpy as np
-from playwright.sync_api import Browser, Page, expect, sync_playwright
-from werkzeug.serving import WSGIRequestHandler, make_server
+from playwright.sync_api import Page, expect
 
-from search_api.http.access import Access
-from search_api.http.app import create_app
-from search_api.service.core import Service
+from scripts.browser import chromium, drag, press, spot
+from scripts.resight_server import serving
 from tests.helpers import NAMES, film, photo, save
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
 POSTERS = {"astronaut": (512, 512), "rocket": (640, 427), "chelsea": (451, 300), "coffee": (600, 400)}
 WALLS = ("brick", "grass", "gravel", "hubble_deep_field", "rocket", "coffee", "chelsea", "camera")
 SCENE = (800, 600)
-OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-
-
-@contextmanager
-def chromium() -> Iterator[Browser]:
-    if not (program := os.environ.get("RESIGHT_TEST_BROWSER") or shutil.which("chromium")):
-        raise RuntimeError("put chromium on PATH, or name it in RESIGHT_TEST_BROWSER")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
-
-
-class _Quiet(WSGIRequestHandler):
-    def log_request(self, *_: object) -> None:
-        pass
-
-
-@contextmanager
-def serving(folder: Path, access: Access | None = None) -> Iterator[str]:
-    """In this process, on a free loopback port. Gives the address."""
-    app = create_app(Service(folder), access or Access())
-    app.extensions["resight"].warm.set()
-    server = make_server("127.0.0.1", 0, app, threaded=True, request_handler=_Quiet)
-    threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-    try:
-        yield f"http://127.0.0.1:{server.port}"
-    finally:
-        server.shutdown()
-
-
-def spot(page: Page, across: float, down: float) -> tuple[float, float]:
-    """Where on screen a point of the image that is being marked lies. It is given in shares of the image's sides."""
-    surface = page.get_by_role("application")
-    surface.scroll_into_view_if_needed()
-    area = surface.bounding_box()
-    assert area
-    return area["x"] + across * area["width"], area["y"] + down * area["height"]
-
-
-def drag(page: Page, start: tuple[float, float], end: tuple[float, float]) -> None:
-    page.mouse.move(*spot(page, *start))
-    page.mouse.down()
-    page.mouse.move(*spot(page, *end), steps=3)
-    page.mouse.up()
 
 
 def _scene(wall: str, poster: str, random: np.random.Generator, shift: int = 0) -> np.ndarray:
@@ -85,6 +35,7 @@ def _scene(wall: str, poster: str, random: np.random.Generator, shift: int = 0) 
 
 
 def make_collection(root: Path) -> Path:
+    """Posters on walls, as photographs and as a film, indexed."""
     random, media = np.random.default_rng(1), root / "archive"
     pairs = [(wall, poster) for poster in POSTERS for wall in WALLS[: 8 if poster == "astronaut" else 4]]
     for number, (wall, poster) in enumerate(pairs, 1):
@@ -102,11 +53,8 @@ def _shoot(page: Page, name: str) -> None:
     page.screenshot(path=IMAGES / f"page-{name}.jpg", quality=78, animations="disabled")
 
 
-def press(page: Page, name: str) -> None:
-    page.get_by_role("button", name=name, exact=True).last.click()
-
-
 def shoot_search(page: Page) -> None:
+    """A topic's hits, the matches of one, and a video."""
     with page.expect_file_chooser() as chooser:
         press(page, "Choose an image")
     chooser.value.set_files(NAMES["astronaut"])
@@ -140,6 +88,7 @@ def shoot_search(page: Page) -> None:
 
 
 def shoot_cutting(page: Page, address: str) -> None:
+    """A Click'n'Cut task."""
     tasks = []
     for name, what in (("coffee", "cup"), ("chelsea", "cat"), ("rocket", "rocket")):
         file = {"name": name, "mimeType": "image/png", "buffer": NAMES[name].read_bytes()}
@@ -158,12 +107,12 @@ def shoot_cutting(page: Page, address: str) -> None:
 def main() -> None:
     expect.set_options(timeout=120_000)
     IMAGES.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory() as root, serving(make_collection(Path(root))) as address, chromium() as browser:
+    with tempfile.TemporaryDirectory() as root, serving(make_collection(Path(root))) as server, chromium() as browser:
         page = browser.new_page(viewport={"width": 1440, "height": 880})
-        page.goto(address)
+        page.goto(server.url)
         page.get_by_label("Your name").fill("ada")
         shoot_search(page)
-        shoot_cutting(page, address)
+        shoot_cutting(page, server.url)
 
 
 if __name__ == "__main__":

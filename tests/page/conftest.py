@@ -1,9 +1,11 @@
 import pytest
 from playwright.sync_api import expect
 
-from scripts.screenshots import chromium, serving
+from scripts.browser import chromium
+from search_api.http.access import Access
 from tests.helpers import film, pan, photo, save
-from tests.page.steps import MARKUP_NAME
+from tests.page.servers import serving
+from tests.page.steps import MARKUP_NAME, READ, WRITE
 
 PATIENCE = 120_000  # milliseconds; only a failing test waits this long
 
@@ -33,16 +35,24 @@ def site(site_folder):
         yield address
 
 
+@pytest.fixture(scope="session")
+def guarded_site(site_folder):
+    """A second server on the same collection, which asks for tokens."""
+    with serving(site_folder, Access((READ,), (WRITE,))) as address:
+        yield address
+
+
 @pytest.fixture
 def visit(browser):
     """Opens an address in a browser of its own. Any console error, or request to another server, fails the test.
 
     `refused` names the HTTP statuses that the test provokes, since Chromium logs each as an error.
+    `options` are the browser's.
     """
     contexts, faults = [], []
 
-    def open_page(address, user="ann", refused=()):
-        contexts.append(context := browser.new_context(viewport={"width": 1280, "height": 800}))
+    def open_page(address, user="ann", refused=(), **options):
+        contexts.append(context := browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | options))
         context.set_default_timeout(PATIENCE)
         page, origin = context.new_page(), address.partition("/#")[0]
 

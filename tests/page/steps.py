@@ -6,9 +6,11 @@ from urllib.parse import parse_qs, urlencode
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from scripts.screenshots import press
+from scripts.browser import press
 from tests.helpers import encoded
 
+READ, WRITE = "r" * 16, "w" * 16
+PHONE = {"viewport": {"width": 390, "height": 760}, "has_touch": True, "is_mobile": True}
 MARKUP_NAME = '=1+1 <img src=x onerror="console.error(1)">.png'
 MARKUP = '=HYPERLINK("x") <script>console.error(2)</script><b id="injected">bold</b>'
 
@@ -49,7 +51,7 @@ def cards(page):
 
 
 def names(page):
-    return cards(page).locator(".caption b").all_inner_texts()
+    return cards(page).locator(".caption b").all_text_contents()
 
 
 def searched(page, act):
@@ -72,3 +74,51 @@ def downloaded(page, control):
     with page.expect_download() as download:
         control.click()
     return download.value.path()
+
+
+def marked(card):
+    """The judgement that a card shows."""
+    return {"true": True, "false": False, "null": None}[card.get_attribute("data-verdict")]
+
+
+def sign_in(page, token, user="ann"):
+    page.get_by_label("Token").fill(token)
+    press(page, "Sign in")
+    page.get_by_label("Your name").fill(user)
+    page.get_by_label("Your name").blur()
+    return page
+
+
+def keep_as_topic(page, name):
+    press(page, "Keep as topic")
+    page.get_by_label("Name", exact=True).fill(name)
+    press(page, "Create")
+    expect(page.get_by_role("timer")).to_be_visible()
+    return cards(page)
+
+
+def api(page, site, path, **body):
+    """A call beside the page: POST if there is a body, and otherwise GET."""
+    answer = page.request.fetch(f"{site}/api{path}", method="POST" if body else "GET", data=body or None)
+    assert answer.ok, answer.text()
+    return answer.json()
+
+
+def rewrite_hits(page, rewrite):
+    """Has `rewrite(hits, body)` change the answer to each search, where a test needs hits of an exact shape."""
+
+    def handle(route):
+        answer = route.fetch()
+        route.fulfill(response=answer, json={"hits": rewrite(answer.json()["hits"], route.request.post_data_json)})
+
+    page.route("**/api/search", handle)
+
+
+def fits_the_screen(page, *parts):
+    """Nothing scrolls sideways, and each part is there at a size that can be used."""
+    width = page.viewport_size["width"]
+    overflow = "(all) => all.filter((part) => part.scrollWidth > part.clientWidth + 1).map((part) => part.className)"
+    assert page.locator("html, .view, .scroll, dialog, dialog > *").evaluate_all(overflow) == []
+    for part in parts:
+        area = part.bounding_box()
+        assert area["width"] > width / 3 and area["height"] > 100 and 0 <= area["x"] <= width - area["width"] + 1

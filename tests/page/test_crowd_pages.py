@@ -1,14 +1,32 @@
 import json
+from datetime import timedelta
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from scripts.screenshots import drag, press, spot
+from scripts.browser import drag, press, spot
 from search_api.crowds.traces import read_campaign
+from search_api.values.regions import read_mask
+from search_api.workbench import games
 from tests.helpers import photo
-from tests.page.steps import MARKUP, check_accessibility, choose_files, downloaded, image_file
+from tests.page.steps import (
+    MARKUP,
+    PHONE,
+    WRITE,
+    api,
+    check_accessibility,
+    choose_files,
+    downloaded,
+    fits_the_screen,
+    image_file,
+    sign_in,
+    uploaded,
+)
 
 ALPHA = "(canvas, [x, y]) => canvas.getContext('2d').getImageData(x, y, 1, 1).data[3]"
+ALPHAS = """(canvas) => [...canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height).data]
+    .filter((_, place) => place % 4 === 3)"""
 
 
 def test_a_click_n_cut_list(visit, site, site_folder, resight, tmp_path):
@@ -42,6 +60,9 @@ def test_a_click_n_cut_list(visit, site, site_folder, resight, tmp_path):
     page.get_by_label("Overlay").fill("80")
     expect(canvas).to_have_css("opacity", "0.8")
     check_accessibility(page)
+    seen = np.array(canvas.evaluate(ALPHAS)).reshape(photo("coffee").shape[:2]) > 0
+    page.reload()
+    expect(page.get_by_text("2 clicks")).to_be_visible()
     press(page, "Done")
 
     expect(page.get_by_role("heading", level=1)).to_have_text("Click’n’Cut (1/2)")
@@ -49,7 +70,11 @@ def test_a_click_n_cut_list(visit, site, site_folder, resight, tmp_path):
     expect(page.get_by_role("heading", level=2)).to_have_text(MARKUP)
     page.get_by_role("application").press("Enter")
     press(page, "Done")
-    page.get_by_role("link", name="All task lists").click()
+    expect(page.get_by_text("All tasks are done")).to_be_visible()
+    page.reload()
+    press(page, "Done: The cup")
+    expect(page.get_by_text("2 clicks")).to_be_visible()
+    page.get_by_role("link", name="Click’n’Cut").click()
     traces = downloaded(page, page.get_by_role("button", name="Traces"))
     cup, other = read_campaign([traces]).traces
     assert (cup.worker, cup.object, other.object) == ("ann", "The cup", MARKUP)
@@ -58,7 +83,9 @@ def test_a_click_n_cut_list(visit, site, site_folder, resight, tmp_path):
     ]
     assert [click.foreground for click in cup.clicks] == [True, False]
     resight("crowd", "fuse", traces, "-c", site_folder, "-o", tmp_path / "masks")
-    assert len(list((tmp_path / "masks").glob("*.png"))) == 2
+    first, second = sorted((tmp_path / "masks").glob("*.png"))
+    assert first.name == "1-cup-the-cup.png" and second.name.startswith("2-cup-")
+    assert np.array_equal(read_mask(first), seen)
 
 
 def test_a_whole_game_of_ask_n_seek(visit, site, site_folder, resight):
@@ -102,3 +129,56 @@ def test_a_whole_game_of_ask_n_seek(visit, site, site_folder, resight):
     assert clues == [("sam", "<b>spoon", "left"), ("sam", "cup", "on")]
     boxes = json.loads(resight("crowd", "boxes", traces, "-c", site_folder, "--json").stdout)["boxes"]
     assert boxes[0]["box"][0] == pytest.approx(40, abs=1)
+
+
+def test_namesakes_work_by_a_link_on_their_phones_until_it_is_revoked(visit, site, guarded_site):
+    organiser = visit(f"{guarded_site}/#/cut", user=None, permissions=["clipboard-read", "clipboard-write"])
+    task = {"image": uploaded(organiser, site, photo("coffee"))["image"], "description": "The cup"}
+    made = api(organiser, site, "/task-lists", user="ann", name="By link", tasks=[task])
+    row = sign_in(organiser, WRITE).get_by_role("listitem").filter(has_text="By link")
+    row.get_by_role("button", name="Copy link").click()
+    expect(organiser.get_by_text("The link is copied.")).to_be_visible()
+    link = organiser.evaluate("navigator.clipboard.readText()")
+
+    for across in (0.2, 0.9):
+        worker = visit(link, user="sam", refused=[403], **PHONE)
+        expect(worker.get_by_role("navigation")).to_be_hidden()
+        expect(worker.locator(".stage img")).to_have_js_property("naturalWidth", 400)
+        fits_the_screen(worker, worker.get_by_role("application"))
+        worker.touchscreen.tap(*spot(worker, 0.5, 0.1))
+        press(worker, "Background")
+        worker.touchscreen.tap(*spot(worker, across, 0.6))
+        expect(worker.get_by_text("2 clicks")).to_be_visible()
+        press(worker, "Done")
+        expect(worker.get_by_text("All tasks are done")).to_be_visible()
+    traces = api(organiser, site, f"/task-lists/{made['id']}/traces")["traces"]
+    assert [trace["worker"] for trace in traces] == ["sam", "sam (2)"]
+    assert [click["foreground"] for click in traces[1]["clicks"]] == [True, False]
+
+    row.get_by_role("button", name="Revoke link").click()
+    expect(organiser.get_by_text("The link is revoked.")).to_be_visible()
+    worker.reload()
+    expect(worker.get_by_role("alert")).to_contain_text("revoked")
+    assert organiser.request.delete(f"{site}/api/task-lists/{made['id']}?user=ann").ok
+
+
+def test_a_player_who_closes_the_tab_is_missed_and_can_return(visit, guarded_site, monkeypatch):
+    master = sign_in(visit(f"{guarded_site}/#/seek", user=None), WRITE, "mia")
+    press(master, "Random image")
+    drag(master, (0.4, 0.2), (0.55, 0.4))
+    press(master, "Hide it here")
+    link = master.get_by_label("Send them this link").input_value()
+    seeker = visit(link, user="sam", **PHONE)
+    press(seeker, "Join as the seeker")
+    expect(seeker.get_by_label("Object")).to_be_visible()
+    fits_the_screen(seeker, seeker.get_by_role("application"))
+
+    seeker.close()
+    expect(master.get_by_text("sam is away. The game ends in")).to_be_visible()
+    seeker = seeker.context.new_page()
+    seeker.goto(link)
+    expect(seeker.get_by_label("Object")).to_be_visible()
+    expect(master.get_by_text("sam is away")).to_be_hidden()
+    seeker.close()
+    monkeypatch.setattr(games, "PATIENCE", timedelta(seconds=1))
+    expect(master.get_by_role("heading", level=2)).to_have_text("A player has left.")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from playwright.sync_api import expect
 
-from scripts.screenshots import drag, press, spot
+from scripts.browser import drag, press, spot
 from search_api.values.regions import encode_rle
 from tests.helpers import encoded, pan, photo
 from tests.page.steps import (
@@ -24,6 +24,7 @@ from tests.page.steps import (
     downloaded,
     image_file,
     in_address,
+    marked,
     names,
     search_for,
     searched,
@@ -61,6 +62,7 @@ def test_from_an_upload_to_an_export(visit, site):
     expect(deed(cards(page).first, "Relevant")).to_have_attribute("aria-pressed", "true")
     searched(page, page.go_back)
     assert names(page) == first
+    assert [marked(cards(page).nth(place)) for place in (1, 4)] == [False, True]
 
     press(page, "Keep as topic")
     page.get_by_label("Name", exact=True).fill("the cup")
@@ -234,7 +236,9 @@ def test_two_people_work_in_one_topic(visit, site):
     ann = visit(f"{site}/#/topics")
     press(ann, "Import")
     table = b"topic;image;x;y;width;height;category\nman;q/man.png;0;0;300;300;person\n"
-    ann.get_by_label("Table").set_input_files({"name": "topics.csv", "mimeType": "text/csv", "buffer": table})
+    ann.get_by_label("Table or test set").set_input_files(
+        {"name": "topics.csv", "mimeType": "text/csv", "buffer": table}
+    )
     ann.get_by_label("The images and masks").set_input_files(image_file("man.png", photo("camera")))
     press(ann, "Import")
     ann.get_by_role("link", name="man", exact=True).click()

@@ -7,15 +7,19 @@ import { get } from "./lib/api.js";
 import { failure, waiting } from "./lib/controls.js";
 import { closeDialogs } from "./lib/dialogs.js";
 import { fill, h } from "./lib/dom.js";
+import { session } from "./lib/session.js";
 import { refreshStatus } from "./lib/status.js";
+import { userField } from "./lib/user.js";
 import { searchView } from "./search/view.js";
 import { signInView } from "./signin.js";
 import { showTools } from "./tools.js";
 import { topicsView } from "./topics/view.js";
 
 const VIEWS = { search: searchView, collection: collectionView, topics: topicsView, cut: cutView, seek: seekView };
+const INVITING = ["cut", "seek"]; // the views whose address may hold an invitation, which stands in for a token
 
 const main = document.querySelector("main");
+const tools = document.querySelector("#tools");
 const links = [...document.querySelectorAll("nav a")];
 let visit = new AbortController();
 let signedIn = new AbortController();
@@ -34,30 +38,43 @@ async function show(view, route = {}) {
   }
 }
 
-function navigate() {
+function parseAddress() {
   const [, asked, id, parameters] = location.hash.match(/^#\/(\w+)(?:\/(\w+))?(?:\?(.*))?$/) ?? [];
-  const name = Object.hasOwn(VIEWS, asked) ? asked : "search";
+  return { name: Object.hasOwn(VIEWS, asked) ? asked : "search", id, parameters: new URLSearchParams(parameters) };
+}
+
+function navigate() {
+  const { name, id, parameters } = parseAddress();
+  session.invitation = (INVITING.includes(name) && id && parameters.get("invitation")) || "";
+  document.querySelector("nav").hidden = !session.role && Boolean(session.invitation);
+  if (!session.role && !session.invitation) {
+    fill(tools);
+    document.title = "Sign in · Resight";
+    return show((root) => signInView(root, start));
+  }
+  if (!session.role) fill(tools, userField);
   for (const link of links) link.ariaCurrent = link.hash.startsWith(`#/${name}`) ? "page" : null;
   document.title = `${links.find((link) => link.ariaCurrent).textContent} · Resight`;
-  return show(VIEWS[name], { id, parameters: new URLSearchParams(parameters) });
+  return show(VIEWS[name], { id, parameters });
 }
 
 function signOut() {
   signedIn.abort();
-  fill(document.querySelector("#tools"));
-  return show((root) => signInView(root, start));
+  session.role = "";
+  return navigate();
 }
 
 function start() {
   return show(async () => {
-    const session = await get("/session");
-    if (!session.role) return signOut();
-    await refreshStatus();
+    Object.assign(session, await get("/session"));
     signedIn.abort();
-    const { signal } = (signedIn = new AbortController());
-    showTools(document.querySelector("#tools"), session, signal);
-    addEventListener("hashchange", navigate, { signal });
-    addEventListener("signedout", signOut, { signal });
+    signedIn = new AbortController();
+    if (session.role) {
+      await refreshStatus();
+      showTools(tools, signedIn.signal);
+      addEventListener("signedout", signOut, { signal: signedIn.signal });
+    }
+    addEventListener("hashchange", navigate);
     return navigate();
   });
 }

@@ -5,6 +5,7 @@ import { button, iconButton, progress } from "./lib/controls.js";
 import { Modal } from "./lib/dialogs.js";
 import { fill, h } from "./lib/dom.js";
 import { count } from "./lib/format.js";
+import { session } from "./lib/session.js";
 import { pollStatus, watchStatus } from "./lib/status.js";
 import { userField } from "./lib/user.js";
 
@@ -17,6 +18,7 @@ const KEYS = {
     ["E", "Use it as an example"],
     ["S", "Save it in the topic"],
     ["F", "Refine by the judgements"],
+    ["Space", "Pause or play its video"],
   ],
   "On an image that is being marked": [
     ["← → ↑ ↓", "Move the cross; finely with Shift"],
@@ -37,7 +39,7 @@ async function signOut() {
   dispatchEvent(new Event("signedout"));
 }
 
-export function showTools(root, session, signal) {
+export function showTools(root, signal) {
   const activity = h("div.row");
   const offline = h("span.badge.bad", { hidden: true, role: "status" }, "Server unreachable");
   watchStatus(signal, ({ indexing, skipped }) => {

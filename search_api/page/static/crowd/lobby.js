@@ -5,15 +5,16 @@ import { every, get, request, uploadImage } from "../lib/api.js";
 import { button, heading } from "../lib/controls.js";
 import { fill, h, refill } from "../lib/dom.js";
 import { IMAGES, download, pickFiles } from "../lib/files.js";
+import { mayWrite } from "../lib/session.js";
 import { gameView } from "./game.js";
-import { joinGame, keyOf, openGame } from "./seats.js";
+import { joinGame, openGame, seatsIn, unfinishedGames } from "./seats.js";
 
 const POLL = 1500; // milliseconds
 
 const enter = (id) => (location.hash = `#/seek/${id}`);
 
 async function openOn(picture) {
-  if (picture) enter(await openGame(picture.image));
+  if (picture) enter(await openGame(picture));
 }
 
 async function openOnUpload() {
@@ -22,7 +23,7 @@ async function openOnUpload() {
 }
 
 function offer({ id, master }) {
-  const join = keyOf(id) ? button("Return", () => enter(id)) : button("Join", async () => enter(await joinGame(id)), { class: "primary" });
+  const join = seatsIn(id).length ? button("Return", () => enter(id)) : mayWrite() && button("Join", async () => enter(await joinGame(id)), { class: "primary" });
   return h("li.row", {}, h("span.grow", {}, `${master}’s game`), join);
 }
 
@@ -40,6 +41,7 @@ export function seekView(root, route) {
     button("From the collection", async () => openOn(await chooseFrame()), { symbol: "grid" }),
     button("Upload", openOnUpload, { symbol: "upload" }),
   ];
+  const own = unfinishedGames().map(({ address, role, master }) => h("li", {}, h("a", { href: address }, `${master}’s game, as the ${role}`)));
   const part = (title, words, content) => h("section.panel.stack", {}, h("h2", {}, title), h("p.muted", {}, words), content);
   const traces = button("Traces", async () => download(await request("GET", "/game-traces"), "traces.json"), { symbol: "download" });
   fill(
@@ -51,8 +53,9 @@ export function seekView(root, route) {
       h(
         "div.halves",
         {},
-        part("Be the master", "Hide a region in an image, and say where it lies in relation to the objects that the seeker names.", h("div.row.wrap", {}, openers)),
-        part("Be the seeker", "Name objects that you see, follow the master’s clues, and click inside the hidden region.", games),
+        own.length > 0 && part("Go on playing", "You have left these games unfinished.", h("ul.stack", {}, own)),
+        mayWrite() && part("Be the master", "Hide a region in an image, and say where it lies in relation to the objects that the seeker names.", h("div.row.wrap", {}, openers)),
+        part("Be the seeker", mayWrite() ? "Name objects that you see, follow the master’s clues, and click inside the hidden region." : "To play, ask a game’s master for its link.", games),
       ),
     ),
   );

@@ -1,8 +1,10 @@
 // The HTTP API. Every failure becomes an Error whose message can be shown as it is.
 
+import { session } from "./session.js";
+
 const BUSY_TRIES = 5;
 const JOB_POLL = 500; // milliseconds
-const MAX_UPLOAD = 99 << 20; // the server would cut a larger request off before it could say why
+export const MAX_UPLOAD = 99 << 20; // the server would cut a larger request off before it could say why
 
 export function pause(milliseconds, signal) {
   return new Promise((resolve) => setTimeout(resolve, milliseconds)).then(() => signal?.throwIfAborted());
@@ -13,6 +15,7 @@ export async function request(method, path, body, { signal, headers } = {}) {
   if (body !== undefined && !(body instanceof FormData)) {
     [body, headers] = [JSON.stringify(body), { "Content-Type": "application/json", ...headers }];
   }
+  if (session.invitation) headers = { "X-Invitation": session.invitation, ...headers };
   for (let tries = 1; ; tries++) {
     const response = await fetch(`/api${path}`, { method, body, headers, signal }).catch((error) => {
       throw error.name === "AbortError" ? error : new Error("The server cannot be reached. Is Resight still running?");
@@ -67,22 +70,34 @@ export async function postAndWait(path, body, options) {
   return answer.job ? (await follow(answer.job, options)).result : answer;
 }
 
-/** Runs `step` now and then every so often, while the tab is seen, until `signal` aborts. */
-export async function every(milliseconds, signal, step) {
+/** Runs `step` now and then every so often until `signal` aborts, and only while the tab is seen unless `always`. */
+export async function every(milliseconds, signal, step, { always = false } = {}) {
   while (!signal.aborted) {
-    if (!document.hidden) await step();
+    if (always || !document.hidden) await step();
     await pause(milliseconds);
   }
 }
 
-/** Gives {image, width, height}. */
+/** Gives {image, width, height, name}. */
 export async function uploadImage(file) {
-  const { id, width, height } = await post("/images", formOf([["image", file]]));
-  return { image: id, width, height };
+  try {
+    const { id, width, height } = await post("/images", formOf([["image", file]]));
+    return { image: id, width, height, name: file.name };
+  } catch (error) {
+    throw file.name ? new Error(`${file.name}: ${error.message}`) : error;
+  }
+}
+
+/** Why the server does not give a picture or video that failed to load; empty if it does, and the browser is at fault. */
+export async function whyRefused(address) {
+  const asking = request("GET", address.replace(/^\/api/, ""), undefined, { headers: { Range: "bytes=0-0" } });
+  return asking.then(() => "", (error) => error.message);
 }
 
 /** Of an upload or a frame. */
-export const pictureUrl = (id, size = 1600) => `/api/images/${encodeURIComponent(id)}?size=${size}`;
+export const pictureUrl = (id, size = 1600) => withQuery(`/api/images/${encodeURIComponent(id)}`, { size, invitation: session.invitation });
 export const thumbnailUrl = (frame) => `/api/frames/${encodeURIComponent(frame)}/thumbnail`;
+export const videoUrl = (frame) => `/api/frames/${encodeURIComponent(frame)}/video`;
 export const contentOf = (frame) => frame.split("-")[0];
+export const timeOf = (frame) => Number(frame.split("-")[1]) / 1000;
 export const frameAt = (frame, seconds) => `${contentOf(frame)}-${Math.round(1000 * seconds)}`;

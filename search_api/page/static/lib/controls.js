@@ -31,6 +31,9 @@ export function iconButton(label, symbol, handler, properties = {}) {
 
 export const field = (label, control) => h("label.field", {}, h("span", {}, label), control);
 
+/** For a text field that spaces alone do not fill. */
+export const NOT_BLANK = { required: true, pattern: ".*\\S.*", title: "More than spaces" };
+
 /** `choices` are [value, label] pairs. */
 export function select(choices, chosen, properties = {}) {
   return h("select", properties, choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));

@@ -61,6 +61,12 @@ export function ask(title, fields, verb, submit, size = "small") {
   return closed;
 }
 
+/** For what is too long or too important for a notice: it stays until it is read. */
+export function report(title, lines) {
+  const modal = new Modal(title, "medium");
+  return modal.show(h("ul.stack", {}, lines.map((line) => h("li", {}, line))), button("OK", () => modal.close(), { class: "primary" }));
+}
+
 export function closeDialogs() {
   for (const dialog of document.querySelectorAll("dialog[open]")) dialog.close();
 }

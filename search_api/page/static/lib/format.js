@@ -2,6 +2,7 @@ export const number = (value) => value.toLocaleString("en");
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const fileName = (path) => path.split("/").at(-1);
 export const day = (date) => date.slice(0, 10);
+export const percent = (share) => `${Math.floor(100 * share + 1e-9)} %`;
 export const joined = (...parts) => parts.filter(Boolean).join(" · ");
 
 /** 1:02:03, or 2:03.4 with one digit. */

@@ -1,6 +1,6 @@
 // The name under which this browser's judgements and traces are kept.
 
-import { field } from "./controls.js";
+import { NOT_BLANK, field } from "./controls.js";
 import { ask } from "./dialogs.js";
 import { h } from "./dom.js";
 
@@ -29,7 +29,7 @@ function rename(typed) {
 export async function requireUser() {
   if (!name) {
     const why = h("p.muted", {}, "Your work is kept under this name, apart from other people’s.");
-    const input = nameInput({ required: true, pattern: ".*\\S.*" });
+    const input = nameInput(NOT_BLANK);
     await ask("Who is working?", [why, field("Name", input)], "Continue", ({ user }) => rename(user));
   }
   if (!name) throw new DOMException("No name was given", "AbortError");

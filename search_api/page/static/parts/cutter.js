@@ -1,7 +1,7 @@
 // Cutting an object out by clicks, on a Stage.
 
 import { post, request, uploadImage } from "../lib/api.js";
-import { button } from "../lib/controls.js";
+import { button, switcher } from "../lib/controls.js";
 import { fill, h } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { complain } from "../lib/notices.js";
@@ -11,20 +11,25 @@ const REACH = 9; // screen pixels within which a click takes an earlier one away
 const MAX_CLICKS = 100;
 
 export class Cutter {
-  #states = [[]]; // the clicks after each step, for undoing
+  #states; // the clicks after each step, for undoing
+  #marksObject = true; // what a plain click or a touch does
   #shown = null; // the answer for the clicks on screen
   #running = null;
-  #began = performance.now();
+  #began;
   #canvas = h("canvas", { hidden: true, style: { opacity: 0.5 } });
   #note = h("span.muted", { role: "status" });
 
-  constructor(stage, signal, onChange = () => {}) {
+  /** It goes on from `clicks`, which can be undone one by one. */
+  constructor(stage, signal, { clicks = [], onChange = () => {} } = {}) {
+    this.#states = [[], ...clicks.map((_, last) => clicks.slice(0, last + 1))];
+    this.#began = performance.now() - 1000 * (clicks.at(-1)?.time ?? 0);
     Object.assign(this, { stage, signal, onChange });
     this.undo = button("Undo", () => this.#undo(), { symbol: "undo" });
     this.clear = button("Clear", () => this.#step([]), { symbol: "cross" });
     const fade = (event) => (this.#canvas.style.opacity = event.target.value / 100);
     const overlay = h("label.row", {}, "Overlay", h("input", { type: "range", value: 50, oninput: fade }));
-    this.controls = h("div.row.wrap", {}, this.undo, this.clear, overlay, this.#note);
+    const side = switcher("A click marks", [[true, "Object"], [false, "Background"]], true, (chosen) => (this.#marksObject = chosen));
+    this.controls = h("div.row.wrap", {}, side, this.undo, this.clear, overlay, this.#note);
     addEventListener("keydown", (event) => this.#press(event), { signal });
   }
 
@@ -37,18 +42,18 @@ export class Cutter {
   }
 
   start() {
-    this.stage.use({ onPoint: (point, primary) => this.#click(point, primary) });
+    this.stage.use({ onPoint: (point, primary) => this.#click(point, primary && this.#marksObject) });
     this.stage.showBox(null);
     this.#changed();
     this.prepared ??= post("/segment/prepare", { image: this.stage.size.image }, { signal: this.signal }).catch(complain);
   }
 
-  /** The mask as an upload, with its box. */
+  /** The mask as an upload, with its box and its clicks. */
   async keep() {
     await this.#running;
     const answer = this.#shown ?? (await post("/segment", this.#question()));
     const png = await request("POST", "/segment", this.#question(), { headers: { Accept: "image/png" } });
-    return { box: answer.box, mask: (await uploadImage(await png.blob())).image };
+    return { box: answer.box, mask: (await uploadImage(await png.blob())).image, clicks: this.clicks };
   }
 
   #question() {

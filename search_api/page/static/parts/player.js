@@ -1,8 +1,8 @@
 // A video with a timeline.
 
-import { frameAt, get } from "../lib/api.js";
+import { frameAt, get, videoUrl, whyRefused } from "../lib/api.js";
 import { iconButton } from "../lib/controls.js";
-import { fill, h } from "../lib/dom.js";
+import { fill, h, style } from "../lib/dom.js";
 import { clock } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { fit, outline } from "./pictures.js";
@@ -26,12 +26,14 @@ export async function loadFilm(frame, signal) {
 
 export class Player {
   #screen;
+  #shots;
 
   /** `hits` are marked on the timeline, and `onHit` is told when one is chosen. */
   constructor(film, { start = 0, play = false, hits = [], current, onHit, signal }) {
-    const { duration } = (this.file = film.file);
+    [this.file, this.#shots] = [film.file, film.shots];
+    const { duration } = this.file;
     const [surface, boxes, clockFace, note] = [fit(film.file), h("span.layer"), h("span.clock"), h("p.muted", { role: "status" })];
-    const toggle = iconButton("Play", "play", () => (this.#screen.playing ? this.#screen.stop() : this.#screen.play()));
+    const toggle = iconButton("Play", "play", () => this.#toggle());
     const slider = h("input", { type: "range", max: duration, step: "any", "aria-label": "Time", oninput: () => this.seek(+slider.value) });
 
     const mute = iconButton("Mute", "silent", () => (mute.ariaPressed = this.#screen.element.muted = muted = !muted), { "aria-pressed": muted });
@@ -41,6 +43,8 @@ export class Player {
       const label = playing ? "Pause" : "Play";
       [slider.value, slider.ariaValueText, clockFace.textContent] = [time, clock(time, 1), `${clock(time, 1)} / ${clock(duration, 1)}`];
       if (toggle.ariaLabel !== label) fill(Object.assign(toggle, { ariaLabel: label, title: label }), icon(label.toLowerCase()));
+      const { width, height } = this.#sizeAt(time);
+      style(surface, { "--ratio": width / height });
       fill(boxes, hits.filter((hit) => Math.abs(hit.time - time) < BOX_STAYS).map(outline));
     };
     const mount = (screen) => {
@@ -50,12 +54,14 @@ export class Player {
       if (play) screen.play();
       update();
     };
-    const fallBack = () => {
+    const fallBack = async () => {
+      if (signal.aborted) return;
+      const refusal = await whyRefused(videoUrl(film.file.frame));
       if (signal.aborted || this.#screen instanceof Stills) return;
       const { time } = this.#screen;
       this.#screen.release();
-      note.textContent = "This browser cannot play this video, so it is shown as stills.";
-      mount(new Stills(film, time, update));
+      note.textContent = refusal ? `Only thumbnails can be shown: ${refusal}` : "This browser cannot play this video, so it is shown as stills.";
+      mount(new Stills(film, time, update, !refusal));
     };
     const span = (from, to) => ({ left: `${(100 * from) / duration}%`, width: `${(100 * (to - from)) / duration}%` });
     const mark = (hit) => {
@@ -69,6 +75,7 @@ export class Player {
     this.element = h("div.player", {}, h("div.frame.stage", {}, surface), timeline, note);
     mount(new Moving(film, start, update, fallBack));
     signal.addEventListener("abort", () => this.#screen.release());
+    for (const type of ["keydown", "keyup"]) addEventListener(type, (event) => this.#press(event), { signal });
   }
 
   seek(time) {
@@ -78,7 +85,26 @@ export class Player {
   /** Stops, and gives the frame on screen as {image, width, height}. */
   takeFrame() {
     this.#screen.stop();
-    const { frame, width, height, duration } = this.file;
-    return { image: frameAt(frame, Math.min(Math.max(this.#screen.frameTime, 0), duration)), width, height };
+    const time = Math.min(Math.max(this.#screen.frameTime, 0), this.file.duration);
+    return { image: frameAt(this.file.frame, time), ...this.#sizeAt(time) };
+  }
+
+  /** The size can change within a video. The last keyframe tells it. */
+  #sizeAt(time) {
+    const shot = this.#shots.findLast(({ start }) => start <= time) ?? this.#shots[0];
+    const [width, height] = shot.sizes[Math.max(0, shot.times.findLastIndex((kept) => kept <= time))];
+    return { width, height };
+  }
+
+  #toggle() {
+    if (this.#screen.playing) this.#screen.stop();
+    else this.#screen.play();
+  }
+
+  /** Space plays and pauses anywhere in the player's dialog. Enter still presses the button that has the focus. */
+  #press(event) {
+    if (event.key !== " " || !event.target.closest("dialog")?.contains(this.element)) return;
+    event.preventDefault();
+    if (event.type === "keydown" && !event.repeat) this.#toggle();
   }
 }

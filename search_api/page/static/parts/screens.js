@@ -1,6 +1,6 @@
-// The two ways in which a Player shows a video: as it is, or as the server's stills where the browser lacks the codec.
+// The two ways in which a Player shows a video: as it is, or as the server's stills where it cannot be played.
 
-import { frameAt, pause, pictureUrl } from "../lib/api.js";
+import { frameAt, pause, pictureUrl, thumbnailUrl, videoUrl } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 
 const ROUNDING = 0.001; // seconds; without it a shot's rounded start may still show the shot before
@@ -15,7 +15,7 @@ export class Moving {
   #ready;
 
   constructor({ file, shots }, start, onChange, onUnplayable) {
-    const properties = { playsinline: true, preload: "auto", src: `/api/frames/${file.frame}/video`, style: { opacity: 0 } };
+    const properties = { playsinline: true, preload: "auto", src: videoUrl(file.frame), style: { opacity: 0 } };
     const video = (this.element = h("video", { ...properties, onerror: onUnplayable }));
     this.#wanted = start;
     this.#ready = new Promise((resolve) => video.addEventListener("seeked", resolve)).then(() => (video.style.opacity = 1));
@@ -26,6 +26,7 @@ export class Moving {
         this.#origin = mediaTime - shots[0].times[0];
         this.seek(this.#wanted);
       } else if (!video.seeking) this.#presented = mediaTime - this.#origin;
+      onChange();
       video.requestVideoFrameCallback(note);
     };
     video.requestVideoFrameCallback(note);
@@ -67,8 +68,9 @@ export class Stills {
   #loading = null;
   element = h("img", { alt: "Still from the video" });
 
-  constructor({ file, shots }, start, onChange) {
-    Object.assign(this, { file, onChange, keyframes: shots.flatMap((shot) => shot.times) });
+  /** Without `hasOriginal`, only the keyframes' stored thumbnails can be shown. */
+  constructor({ file, shots }, start, onChange, hasOriginal) {
+    Object.assign(this, { file, onChange, hasOriginal, keyframes: shots.flatMap((shot) => shot.times) });
     this.seek(start);
   }
 
@@ -90,7 +92,8 @@ export class Stills {
   async #load() {
     for (let shown; shown !== this.time; ) {
       shown = this.time;
-      this.element.src = pictureUrl(frameAt(this.file.frame, shown), STILL_SIZE);
+      const keyframe = this.keyframes.findLast((time) => time <= shown) ?? this.keyframes[0];
+      this.element.src = this.hasOriginal ? pictureUrl(frameAt(this.file.frame, shown), STILL_SIZE) : thumbnailUrl(frameAt(this.file.frame, keyframe));
       const missing = await this.element.decode().then(() => false, () => true);
       this.element.closest(".frame")?.classList.toggle("missing", missing);
     }

@@ -1,6 +1,6 @@
 // A large image on which one clicks or draws a box, by pointer or by keyboard.
 
-import { pictureUrl } from "../lib/api.js";
+import { pictureUrl, whyRefused } from "../lib/api.js";
 import { h, style } from "../lib/dom.js";
 import { boxStyle, fit, pointStyle } from "./pictures.js";
 
@@ -22,7 +22,10 @@ export class Stage {
   constructor(picture) {
     this.size = picture;
     this.layer = h("span.layer");
-    const onerror = () => this.element.classList.add("missing");
+    const onerror = async () => {
+      this.element.classList.add("missing");
+      this.element.append(h("p.cause", { role: "alert" }, await whyRefused(pictureUrl(picture.image))));
+    };
     const image = h("img", { src: pictureUrl(picture.image), alt: "", draggable: "false", onerror });
     this.surface = fit(picture, image, this.layer, this.#outline, this.#cross);
     this.element = h("div.frame.stage", {}, this.surface);

@@ -1,10 +1,15 @@
 // The state of the search view. It tells its parts of changes by events: `query`, `examples`, `marks`, `topic`, `search`.
 
-import { every, get, patch, post } from "../lib/api.js";
-import { requireUser, userName } from "../lib/user.js";
-import { exampleBody, hitBody, searchAddress } from "./query.js";
+import { post } from "../lib/api.js";
+import { count } from "../lib/format.js";
+import { notify } from "../lib/notices.js";
+import { mayWrite } from "../lib/session.js";
+import { randomId } from "../lib/stored.js";
+import { requireUser } from "../lib/user.js";
+import { Notebook } from "./notebook.js";
+import { exampleBody, hitBody, markedBody, searchAddress } from "./query.js";
+import { SharedTopic } from "./shared.js";
 
-const POLL = 3000; // milliseconds between looks at what others have done in the topic
 const MAX_EXAMPLES = 32;
 const MAX_JUDGED = 1000; // of each kind in one search; the latest count
 const UNREFINED = { relevant: [], not_relevant: [] };
@@ -12,24 +17,21 @@ const UNREFINED = { relevant: [], not_relevant: [] };
 const isSame = (a, b) => JSON.stringify(exampleBody(a)) === JSON.stringify(exampleBody(b));
 
 export class Desk extends EventTarget {
-  topic = null;
-  #kept = new Map(); // the topic's, by frame
-  #pending = new Map(); // judgements that are on their way to the server, by frame
-  #seen = new Map(); // the hits that were judged outside a topic, by frame
-  #queue = Promise.resolve();
+  #shared = null;
+  #notebook = null; // outside a topic
 
   constructor(query, signal) {
     super();
     Object.assign(this, { query, signal });
+    if (query.topic) this.#shared = new SharedTopic(query.topic, signal, this.#emit);
+    else this.#openNotebook();
     addEventListener("renamed", () => this.#emit("marks", "topic"), { signal });
+    addEventListener("storage", () => (this.#notebook?.reread(), this.#emit("marks")), { signal });
   }
 
   async open() {
     this.#remember("replaceState");
-    if (!this.query.topic) return;
-    const look = () => this.#inTurn(() => get(this.#path(), { signal: this.signal }));
-    await look();
-    every(POLL, this.signal, () => look().catch(() => {})); // the top bar says when the server is unreachable
+    await this.#shared?.open();
   }
 
   /** Calls `listener` now and at each of these events. */
@@ -38,74 +40,76 @@ export class Desk extends EventTarget {
     listener();
   }
 
+  get topic() {
+    return this.#shared?.state ?? null;
+  }
+
+  /** The one place where the judgements are kept. */
+  get judgements() {
+    return this.#shared ?? this.#notebook;
+  }
+
+  /** A reader may do anything with a search of their own, and nothing to a topic. */
+  get mayChange() {
+    return !this.#shared || mayWrite();
+  }
+
   get examples() {
-    return this.topic?.examples ?? this.query.examples;
+    return (this.topic ?? this.query).examples;
+  }
+
+  /** Without those of a topic whose files have gone. */
+  get usableExamples() {
+    return this.examples.filter((example) => !example.missing);
+  }
+
+  get text() {
+    return (this.topic ?? this.query).text;
+  }
+
+  get canSearch() {
+    return this.usableExamples.length > 0 || this.text !== "";
   }
 
   /** Searches anew, as a step that Back undoes. */
   change(values) {
     this.query = { ...this.query, ...values };
+    if (this.#notebook && ("examples" in values || "text" in values)) this.#followObject();
     this.#remember(searchAddress(this.query) === location.hash ? "replaceState" : "pushState");
     this.#emit("query", "examples", "marks", "search");
   }
 
-  async changeExamples(add, remove = []) {
-    if (this.topic) {
-      await this.#send("/examples", { add: add.map(exampleBody), remove: remove.map(({ key }) => key) });
-      return this.change({});
-    }
-    const staying = this.examples.filter((example) => ![...add, ...remove].some((other) => isSame(example, other)));
-    const examples = [...staying, ...add];
-    if (examples.length > MAX_EXAMPLES) throw new Error(`A search takes at most ${MAX_EXAMPLES} examples.`);
-    this.change({ examples, ...(examples.length ? {} : { ...UNREFINED, marks: {} }) });
+  async changeText(text) {
+    if (!this.#shared) return this.change({ text, ...UNREFINED });
+    await this.#shared.describe({ text });
+    this.change(UNREFINED);
+  }
+
+  /** A picture that the user marks may show anything, so no hits stay pinned above what it finds. */
+  addMarked(example, replaced) {
+    return this.#changeExamples([example], replaced, UNREFINED);
   }
 
   useAsExample({ frame, width, height, box }) {
-    return this.changeExamples([{ image: frame, width, height, box, mask: null }]);
+    return this.#changeExamples([{ image: frame, width, height, box, mask: null }], []);
   }
 
-  /** `own` is this user's judgement, and `verdict` the one that counts: their own, or else the others'. */
-  marksOf(frame) {
-    const { votes = {}, relevant = null, saved = false } = this.#kept.get(frame) ?? {};
-    const others = Object.entries(votes).filter(([user]) => user !== userName());
-    const kept = Object.hasOwn(votes, userName()) ? votes[userName()] : null;
-    const own = this.#pending.has(frame) ? this.#pending.get(frame).relevant : this.topic ? kept : (this.query.marks[frame] ?? null);
-    return { own, verdict: own ?? (others.length ? relevant : null), others, saved };
+  removeExample(example) {
+    return this.#changeExamples([], [example]);
   }
 
-  /** The frames with this verdict. */
-  judged(verdict) {
-    const frames = this.topic ? new Set([...this.#kept.keys(), ...this.#pending.keys()]) : Object.keys(this.query.marks);
-    return [...frames].filter((frame) => this.marksOf(frame).verdict === verdict);
+  /** The same judgement again takes it back. */
+  judge(hit, judgement) {
+    return this.judgements.judge(hit, this.judgements.marksOf(hit).own === judgement ? null : judgement, this.query);
   }
 
-  /** The same judgement again takes it back. It shows at once, and is undone if the server refuses it. */
-  async judge(hit, judgement) {
-    if (this.topic && !userName()) await requireUser();
-    const relevant = this.marksOf(hit.frame).own === judgement ? null : judgement;
-    if (!this.topic) return this.#mark(hit, relevant);
-    const sent = { relevant };
-    this.#pending.set(hit.frame, sent);
-    this.#emit("marks");
-    try {
-      await this.#send("/judgements", { hits: [hitBody(hit)], relevant });
-    } finally {
-      if (this.#pending.get(hit.frame) === sent) this.#pending.delete(hit.frame);
-      this.#emit("marks");
-    }
-  }
-
-  get isSaving() {
-    return this.#pending.size > 0;
-  }
-
-  async save(hit) {
-    if (!this.topic) throw new Error("Hits are saved in a topic: choose “Keep as topic” first.");
-    await this.#send("/saved", { hits: [hitBody(hit)], saved: !this.marksOf(hit.frame).saved });
+  save(hit) {
+    return this.#shared.send("/saved", { hits: [hitBody(hit)], saved: !this.#shared.marksOf(hit).saved });
   }
 
   refine() {
-    this.change({ relevant: this.judged(true).slice(-MAX_JUDGED), not_relevant: this.judged(false).slice(-MAX_JUDGED) });
+    const frames = (verdict) => this.judgements.judged(verdict).slice(-MAX_JUDGED).map(({ frame }) => frame);
+    this.change({ relevant: frames(true), not_relevant: frames(false) });
   }
 
   unrefine() {
@@ -113,30 +117,51 @@ export class Desk extends EventTarget {
   }
 
   time(action) {
-    return this.#send("/timer", { action });
+    return this.#shared.send("/timer", { action });
   }
 
-  describe(about) {
-    return this.#send("", about, patch);
+  describe(fields) {
+    return this.#shared.describe(fields);
   }
 
-  /** Makes a topic of the examples and judgements so far, and goes to it. */
+  /** The judgements outside a topic, as the API takes them. */
+  get ownJudgements() {
+    const hits = (verdict) => this.#notebook?.judged(verdict).map(hitBody) ?? [];
+    return { relevant: hits(true), not_relevant: hits(false) };
+  }
+
+  /** Makes a topic of the examples and judgements so far, all or nothing, and goes to it. */
   async keepAsTopic(about) {
-    const user = await requireUser();
-    const { id } = await post("/topics", { user, ...about, examples: this.examples.map(exampleBody) });
-    for (const relevant of [true, false]) {
-      const hits = this.judged(relevant).map((frame) => hitBody(this.#seen.get(frame) ?? { frame }));
-      if (hits.length) await post(`/topics/${id}/judgements`, { user, hits, relevant });
-    }
-    location.hash = searchAddress({ ...this.query, topic: id, examples: [], marks: {} });
+    const judged = this.ownJudgements;
+    const topic = await post("/topics", { user: await requireUser(), ...about, examples: this.examples.map(markedBody), ...judged });
+    location.hash = searchAddress({ ...this.query, topic: topic.id, examples: [], text: "", notebook: "" });
+    const gone = judged.relevant.length + judged.not_relevant.length - topic.kept.length;
+    const tell = () => notify(`The topic lacks ${count(gone, "judged hit")} from files that have left the collection.`, "alert");
+    if (gone > 0) addEventListener("hashchange", tell, { once: true });
   }
 
-  #mark(hit, relevant) {
-    const { [hit.frame]: _, ...others } = this.query.marks;
-    this.query = { ...this.query, marks: relevant === null ? others : { ...others, [hit.frame]: relevant } };
-    this.#seen.set(hit.frame, hit);
-    this.#remember("replaceState");
-    this.#emit("marks");
+  async #changeExamples(add, remove, more = {}) {
+    if (this.#shared) {
+      await this.#shared.send("/examples", { add: add.map(markedBody), remove: remove.map(({ key }) => key) });
+      return this.change(more);
+    }
+    const staying = this.examples.filter((example) => ![...add, ...remove].some((other) => isSame(example, other)));
+    const examples = [...staying, ...add];
+    if (examples.length > MAX_EXAMPLES) throw new Error(`A search takes at most ${MAX_EXAMPLES} examples.`);
+    this.change({ examples, ...more });
+  }
+
+  /** A search that asks nothing has no notebook, so that each object that starts from there gets its own. */
+  #openNotebook(id = this.query.notebook) {
+    this.query = { ...this.query, notebook: this.canSearch ? id || randomId(6) : "" };
+    this.#notebook = new Notebook(this.query, this.#emit);
+  }
+
+  /** Judgements stay for as long as the search is for the same object. */
+  #followObject() {
+    if (this.query.notebook && this.#notebook.isAbout(this.query)) return;
+    this.query = { ...this.query, ...UNREFINED };
+    this.#openNotebook("");
   }
 
   #remember(how) {
@@ -145,31 +170,7 @@ export class Desk extends EventTarget {
     document.querySelector("nav a").hash = location.hash;
   }
 
-  #path() {
-    return `/topics/${encodeURIComponent(this.query.topic)}`;
-  }
-
-  async #send(route, body, method = post) {
-    const user = await requireUser();
-    await this.#inTurn(() => method(this.#path() + route, { user, ...body }));
-  }
-
-  /** One request at a time, so that an older state of the topic never replaces a newer one. */
-  #inTurn(call) {
-    const done = this.#queue.then(call).then((topic) => this.#take(topic));
-    this.#queue = done.catch(() => {});
-    return done;
-  }
-
-  #take(topic) {
-    const differs = (...keys) => keys.some((key) => JSON.stringify(topic[key]) !== JSON.stringify(this.topic?.[key]));
-    const changes = { examples: differs("examples"), marks: differs("kept"), topic: differs("description", "category", "minutes") };
-    this.topic = { ...topic, received: performance.now() };
-    this.#kept = new Map(topic.kept.map((kept) => [kept.hit.frame, kept]));
-    this.#emit(...Object.keys(changes).filter((type) => changes[type]));
-  }
-
-  #emit(...types) {
+  #emit = (...types) => {
     for (const type of types) this.dispatchEvent(new Event(type));
-  }
+  };
 }

@@ -1,21 +1,26 @@
 // Hits as cards. The grid is one stop for Tab; arrow keys move within it.
 
-import { action } from "../lib/controls.js";
 import { h } from "../lib/dom.js";
-import { clock, day, fileName } from "../lib/format.js";
+import { clock, day, fileName, percent } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { thumbnail } from "../parts/pictures.js";
-import { DEEDS, deedButtons, plainKey, showMarks } from "./verdicts.js";
+import { deedButtons, deedKeys, perform, plainKey, showMarks } from "./verdicts.js";
 import { openViewer } from "./viewer.js";
 
 const BATCH = 50; // cards made at a time, so that the first show at once and input is never kept waiting
 
+const LIKELY = 0.5; // the confidence from which a hit is more probably the object than not
+
+export const isLikely = (hit) => hit.confidence >= LIKELY;
+
 function card(hit, place, buttons) {
   const when = hit.time === null ? "" : clock(hit.time, 1);
-  const label = `${place + 1}. ${hit.path}${when && ` at ${when}`}${hit.verified ? ", verified" : ""}`;
+  const sureness = hit.confidence == null ? "" : percent(hit.confidence);
+  const label = `${place + 1}. ${hit.path}${when && ` at ${when}`}${hit.verified ? ", verified" : ""}${sureness && `, confidence ${sureness}`}`;
   const tags = [
     h("span.tag.rank", {}, String(place + 1)),
     hit.verified && h("span.tag.verified", {}, icon("shield"), "Verified"),
+    sureness && h("span.tag.confidence", { class: isLikely(hit) ? "likely" : null, title: "The chance that this shows the object" }, sureness),
     when && h("span.tag.time", {}, icon("play"), when),
   ];
   return h(
@@ -31,15 +36,17 @@ export class Grid {
   #cards = [];
   #painted = [];
   #current = 0;
+  #divider = h("li.divider", {}, "The likely hits end here");
 
-  constructor(desk, hits, label, signal) {
-    Object.assign(this, { desk, hits, signal, buttons: deedButtons(desk, false) });
+  /** `list.hits` may grow, after which `grow` shows the new ones. */
+  constructor(desk, list, label, signal) {
+    Object.assign(this, { desk, list, hits: list.hits, signal, buttons: deedButtons(desk, false) });
     this.element = h("ol.cards.hits", { "aria-label": label });
     this.element.addEventListener("click", (event) => this.#click(event));
     this.element.addEventListener("keydown", (event) => this.#press(event));
     this.element.addEventListener("focusin", (event) => this.#enter(this.#placeOf(event)));
     desk.addEventListener("marks", () => this.#cards.forEach((_, place) => this.#paint(place)), { signal });
-    this.#grow();
+    this.grow();
     this.#enter(0);
   }
 
@@ -54,15 +61,18 @@ export class Grid {
       this.#paint(place);
       this.element.append(this.#cards[place]);
     }
+    const lastLikely = this.hits.findLastIndex(isLikely);
+    if (lastLikely >= 0 && this.#cards[lastLikely + 1]) this.#cards[lastLikely].after(this.#divider);
+    else this.#divider.remove();
   }
 
-  #grow() {
+  grow() {
     this.#make(this.#cards.length + BATCH);
-    if (this.#cards.length < this.hits.length && !this.signal.aborted) requestAnimationFrame(() => this.#grow());
+    if (this.#cards.length < this.hits.length && !this.signal.aborted) requestAnimationFrame(() => this.grow());
   }
 
   #paint(place) {
-    const marks = this.desk.marksOf(this.hits[place].frame);
+    const marks = this.desk.judgements.marksOf(this.hits[place]);
     if (this.#painted[place] !== (this.#painted[place] = JSON.stringify(marks))) showMarks(this.#cards[place], marks);
   }
 
@@ -77,14 +87,10 @@ export class Grid {
     return Number(event.target.closest(".card").dataset.place);
   }
 
-  #do(deed, place) {
-    action(() => deed.run(this.desk, this.hits[place]))();
-  }
-
   async #click(event) {
     const control = event.target.closest("button");
-    if (control?.dataset.deed) this.#do(DEEDS[control.dataset.deed], this.#placeOf(event));
-    else if (control) this.focus(await openViewer(this.desk, this.hits, this.#placeOf(event)));
+    if (control?.dataset.deed) perform(this.desk, control.dataset.deed, this.hits[this.#placeOf(event)]);
+    else if (control) this.focus(await openViewer(this.desk, this.list, this.#placeOf(event)));
   }
 
   #press(event) {
@@ -93,10 +99,8 @@ export class Grid {
     const moves = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns, Home: -place, End: this.hits.length };
     if (event.key in moves && !event.altKey && !event.metaKey) this.focus(place + moves[event.key]);
     else if (key === "f") this.desk.refine();
-    else if (key in DEEDS) {
-      this.#do(DEEDS[key], place);
-      if (DEEDS[key].advances) this.focus(place + 1);
-    } else return;
+    else if (deedKeys(this.desk).includes(key)) perform(this.desk, key, this.hits[place], () => this.focus(place + 1));
+    else return;
     event.preventDefault();
   }
 }

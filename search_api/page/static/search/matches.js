@@ -1,13 +1,14 @@
 // Why a hit was found: the example beside it, with a line for each pair of matching keypoints.
 
-import { pictureUrl, post, thumbnailUrl } from "../lib/api.js";
+import { pictureUrl, post, thumbnailUrl, whyRefused } from "../lib/api.js";
 import { button } from "../lib/controls.js";
 import { fill, h, svg } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { exampleBody } from "./query.js";
 
-const [WIDTH, HEIGHT] = [1500, 800]; // the drawing's own units
-const [EXAMPLE_AREA, HIT_AREA] = [[20, 20, 440, 760], [500, 20, 980, 760]];
+// In the drawing's own units: its size, and where the example and the hit lie. On a phone one is above the other.
+const WIDE = { size: [1500, 800], exampleArea: [20, 20, 440, 760], hitArea: [500, 20, 980, 760] };
+const TALL = { size: [600, 800], exampleArea: [10, 10, 580, 250], hitArea: [10, 280, 580, 510] };
 const MAX_LINES = 80; // more would hide both pictures
 const MAX_TRIED = 6; // examples, in looking for one that geometry confirms
 const SETTLE = 120; // milliseconds on a hit before its matches are asked for, so that skimming costs the server nothing
@@ -23,9 +24,10 @@ function placed(picture, addresses, part, area) {
 }
 
 function drawing(example, hit, matches) {
+  const { size: [across, down], exampleArea, hitArea } = innerWidth < innerHeight ? TALL : WIDE;
   const whole = ({ width, height }) => [0, 0, width, height];
-  const right = placed(hit, [thumbnailUrl(hit.frame), pictureUrl(hit.frame)], whole(hit), example ? HIT_AREA : [20, 20, WIDTH - 40, HEIGHT - 40]);
-  const left = example && placed(example, [pictureUrl(example.image)], example.box ?? whole(example), EXAMPLE_AREA);
+  const right = placed(hit, [thumbnailUrl(hit.frame), pictureUrl(hit.frame)], whole(hit), example ? hitArea : [20, 20, across - 40, down - 40]);
+  const left = example && placed(example, [pictureUrl(example.image)], example.box ?? whole(example), exampleArea);
   const [x, y] = right.at(hit.box ?? [0, 0]);
   const box = hit.box && svg("rect", { x, y, width: hit.box[2] * right.scale, height: hit.box[3] * right.scale, class: hit.verified ? "verified" : null });
   const stride = Math.ceil(matches.length / MAX_LINES);
@@ -35,7 +37,7 @@ function drawing(example, hit, matches) {
     return svg("g.match", { style: { color: `hsl(${(y1 * 0.7) % 360} 95% 62%)` } }, svg("line", { x1, y1, x2, y2 }), ends);
   });
   const label = `${hit.path}${example ? ", beside the example" : ""}`;
-  return svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": label }, left?.element, right.element, box, lines);
+  return svg("svg", { viewBox: `0 0 ${across} ${down}`, role: "img", "aria-label": label }, left?.element, right.element, box, lines);
 }
 
 function verdict({ matches, verified }) {
@@ -45,6 +47,7 @@ function verdict({ matches, verified }) {
 
 export function matchesPanel(examples, hit, signal) {
   const [canvas, words, choices] = [h("div.matches"), h("p.muted.grow", { role: "status" }), h("div.row.wrap.tight")];
+  const note = h("p.problem", { role: "status" });
   const answers = new Map();
   let chosen = examples[0];
 
@@ -53,8 +56,15 @@ export function matchesPanel(examples, hit, signal) {
     return answers.get(example);
   }
 
+  async function explainThumbnail({ target }) {
+    target.remove();
+    const cause = await whyRefused(pictureUrl(hit.frame));
+    note.textContent = cause && `Only the thumbnail can be shown: ${cause}`;
+  }
+
   function draw() {
     fill(canvas, drawing(chosen, hit, answers.get(chosen)?.matches ?? []));
+    canvas.querySelector(`[href="${pictureUrl(hit.frame)}"]`).addEventListener("error", explainThumbnail);
     if (chosen) words.textContent = answers.has(chosen) ? verdict(answers.get(chosen)) : "Matching keypoints…";
     [...choices.children].forEach((choice, place) => (choice.ariaPressed = examples[place] === chosen));
   }
@@ -73,5 +83,6 @@ export function matchesPanel(examples, hit, signal) {
   const lines = h("input", { type: "checkbox", checked: true, onchange: () => canvas.classList.toggle("bare", !lines.checked) });
   draw();
   setTimeout(() => signal.aborted || chooseBest().catch((error) => (words.textContent = error.message)), SETTLE);
-  return h("div.player", {}, canvas, h("div.row.wrap", {}, words, choices, h("label.row", {}, lines, "Show matches")));
+  const legend = chosen && h("div.row.wrap", {}, words, choices, h("label.row", {}, lines, "Show matches"));
+  return h("div.player", {}, canvas, legend, note);
 }

@@ -3,11 +3,12 @@
 import { KINDS, sourceChoices } from "../collection/browser.js";
 import { field, select } from "../lib/controls.js";
 import { fill, h } from "../lib/dom.js";
-import { number } from "../lib/format.js";
+import { number, percent } from "../lib/format.js";
 import { watchStatus } from "../lib/status.js";
 import { FILTERS, MODES } from "./query.js";
 
 const TOPS = [20, 100, 300, 1000].map((top) => [top, number(top)]);
+const CONFIDENCES = [[0, "Any"], ...[0.1, 0.5, 0.9].map((least) => [least, `${percent(least)} or more`])];
 const FEEDBACK = [["auto", "Automatic"], ["expansion", "Query expansion"], ["linear-svm", "Linear SVM"], ["rbf-svm", "RBF SVM"]];
 
 export const modeChoices = Object.entries(MODES).map(([mode, [label]]) => [mode, label]);
@@ -17,11 +18,14 @@ export function optionsPanel(desk) {
   const choice = (label, name, choices) => field(label, select(choices, query[name], { name }));
   const input = (label, name, properties) => field(label, h("input", { name, value: query[name], ...properties }));
   const [about, active, source] = [h("p.muted.small"), h("span.badge"), h("div")];
-  const activeFilters = () => [...FILTERS, "verified"].filter((name) => desk.query[name]).length;
+  const activeFilters = () => [...FILTERS, "verified", "min_confidence"].filter((name) => desk.query[name]).length;
 
+  /** A date that is partly erased or partly typed filters nothing. */
   function onchange({ target }) {
-    const value = target.type === "checkbox" ? target.checked : target.name === "top" ? Number(target.value) : target.value;
-    if (target.checkValidity()) desk.change({ [target.name]: value });
+    const before = desk.query[target.name];
+    const typed = target.checkValidity() ? target.value : "";
+    const value = target.type === "checkbox" ? target.checked : before.constructor(typed);
+    if (value !== before) desk.change({ [target.name]: value });
   }
 
   desk.watch(["query"], () => {
@@ -42,7 +46,7 @@ export function optionsPanel(desk) {
       choice("Mode", "mode", modeChoices),
       about,
       choice("Side by side with", "versus", [["", "Nothing"], ...modeChoices]),
-      h("div.pair", {}, choice("Refine by", "feedback", FEEDBACK), choice("Hits", "top", TOPS)),
+      h("div.pair", {}, choice("Refine by", "feedback", FEEDBACK), choice("Hits at a time", "top", TOPS)),
     ),
     group(
       ["Filters", active],
@@ -51,6 +55,7 @@ export function optionsPanel(desk) {
       choice("Kind", "kind", KINDS),
       input("Path starts with", "path_prefix", { placeholder: "2024/holiday/" }),
       h("div.pair", {}, input("From", "since", days), input("Until", "until", days)),
+      choice("Confidence", "min_confidence", CONFIDENCES),
       h("label.row", {}, h("input", { type: "checkbox", name: "verified", checked: query.verified }), "Verified hits only"),
     ),
   ];

@@ -1,11 +1,13 @@
-// A search as the address holds it, so that Back, reload and a copied link all give the same one.
+// A search as the address holds it, so that Back, reload and a copied link all give the same hits.
 
 const DEFAULTS = {
-  examples: [], // {image, width, height, box, mask}; a topic's own are used instead
+  examples: [], // {image, width, height, box, mask, clicks}; a topic's own are used instead
+  text: "", // words to search by; likewise
   topic: "",
   mode: "hybrid",
   versus: "", // a second mode, shown beside the first
-  top: 100,
+  top: 100, // hits that are loaded at a time
+  min_confidence: 0,
   verified: false,
   source: "",
   kind: "",
@@ -15,7 +17,7 @@ const DEFAULTS = {
   feedback: "auto",
   relevant: [], // the frames by which the hits were last refined
   not_relevant: [],
-  marks: {}, // judgements outside a topic, by frame
+  notebook: "", // names the judgements outside a topic
 };
 export const FILTERS = ["source", "kind", "path_prefix", "since", "until"];
 export const MODES = {
@@ -48,10 +50,18 @@ export function parseQuery(parameters) {
 
 /** As the API takes them. */
 export const exampleBody = ({ image, box, mask }) => ({ image, box, mask });
-export const hitBody = ({ frame, box, score, verified, start, end }) => ({ frame, box, score, verified, start, end });
+export const markedBody = (example) => ({ ...exampleBody(example), clicks: example.clicks });
 
-export function searchBody(query, examples, mode) {
+export function hitBody({ frame, box, score, verified, confidence, start, end, source, path }) {
+  return { frame, box, score, verified, confidence, start, end, source, path };
+}
+
+export function searchBody({ query, usableExamples, text }, mode) {
   const { top, verified, feedback, relevant, not_relevant } = query;
   const filter = Object.fromEntries(FILTERS.filter((key) => query[key]).map((key) => [key, query[key]]));
-  return { examples: examples.map(exampleBody), mode, top, verified, filter, feedback, relevant, not_relevant };
+  const body = { mode, top, verified, filter, feedback, relevant, not_relevant };
+  if (usableExamples.length) body.examples = usableExamples.map(exampleBody);
+  if (text) body.text = text;
+  if (query.min_confidence && mode === DEFAULTS.mode) body.min_confidence = query.min_confidence; // the others give none
+  return body;
 }

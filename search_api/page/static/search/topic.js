@@ -4,9 +4,10 @@ import { button, iconButton, select } from "../lib/controls.js";
 import { fill, h, refill } from "../lib/dom.js";
 import { clock } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
+import { mayWrite } from "../lib/session.js";
 import { userName } from "../lib/user.js";
 import { thumbnail } from "../parts/pictures.js";
-import { topicForm } from "../topics/form.js";
+import { editForm, topicForm } from "../topics/form.js";
 import { searchAddress } from "./query.js";
 import { openViewer } from "./viewer.js";
 
@@ -39,16 +40,22 @@ export function topicPanel(desk, topics) {
   const chooser = select(choices, desk.query.topic, { "aria-label": "Topic", class: "grow", onchange });
   const anew = iconButton("New search", "plus", () => (location.hash = searchAddress({})));
   if (!desk.topic) {
-    const keep = button("Keep as topic", () => topicForm(null, (about) => desk.keepAsTopic(about)), { symbol: "bookmark" });
-    return h("section.stack", {}, h("div.row", {}, chooser, anew), keep);
+    const keep = button("Keep as topic", () => topicForm((about) => desk.keepAsTopic(about), { text: desk.text }), { symbol: "bookmark" });
+    return h("section.stack", {}, h("div.row", {}, chooser, anew), mayWrite() && keep);
   }
   const about = h("div.about");
-  const edit = iconButton("Edit the topic", "pencil", () => topicForm(desk.topic, ({ name, ...rest }) => desk.describe(rest)));
+  async function editTopic() {
+    const { text } = desk;
+    await editForm(desk.topic, (change) => desk.describe(change));
+    if (desk.text !== text) desk.unrefine();
+  }
+  const edit = mayWrite() && iconButton("Edit the topic", "pencil", editTopic);
   desk.watch(["topic"], () => {
-    const { category, description } = desk.topic;
+    const { name, category, description } = desk.topic;
+    chooser.querySelector(`[value="${desk.topic.id}"]`)?.replaceChildren(name);
     fill(about, category && h("span.badge", {}, category), description && h("p", {}, description));
   });
-  return h("section.stack", {}, h("div.row.tight", {}, chooser, edit, anew), about, timer(desk));
+  return h("section.stack", {}, h("div.row.tight", {}, chooser, edit, anew), about, mayWrite() && timer(desk));
 }
 
 export function savedPanel(desk) {
@@ -60,11 +67,11 @@ export function savedPanel(desk) {
     if (drawn === (drawn = saved.map(({ hit }) => hit.frame).join())) return;
     const present = saved.filter(({ indexed }) => indexed).map(({ hit }) => hit);
     const tile = ({ hit, indexed }) => {
-      const onclick = () => openViewer(desk, present, present.indexOf(hit));
+      const onclick = () => openViewer(desk, { hits: present }, present.indexOf(hit));
       const open = indexed
         ? h("button.tile", { onclick, "aria-label": `Open saved ${hit.path}`, title: hit.path }, thumbnail(hit))
         : h("span.tile.frame.missing", { title: `${hit.path} has left the collection` });
-      return h("li", {}, open, iconButton(`Unsave ${hit.path}`, "cross", () => desk.save(hit)));
+      return h("li", {}, open, mayWrite() && iconButton(`Unsave ${hit.path}`, "cross", () => desk.save(hit)));
     };
     refill(list, saved.map(tile));
     [tally.textContent, hint.hidden] = [saved.length, saved.length > 0];

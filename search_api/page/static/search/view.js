@@ -12,7 +12,8 @@ import { resultsPanel } from "./results.js";
 import { savedPanel, topicPanel } from "./topic.js";
 
 function invitation(desk) {
-  const how = h("p", {}, "Drop or paste an image of an object, a logo or a place. Resight finds where that same thing appears.");
+  if (!desk.mayChange) return empty("target", "Nothing to search by", h("p", {}, "This topic has no words, and no example that can be used."));
+  const how = h("p", {}, "Drop or paste an image of an object, a logo or a place, or describe it in words. Resight finds where it appears.");
   return empty("target", "What are you looking for?", how, h("div.row", {}, exampleButtons(desk, ["Choose an image", "Browse the collection"], "primary")));
 }
 
@@ -31,7 +32,7 @@ export async function searchView(root, { parameters, signal }) {
   const states = { empty: emptyCollection, invitation: () => invitation(desk), results: () => results.element };
   let shown;
   function update(searchAgain) {
-    const state = !status.frames ? "empty" : desk.examples.length ? "results" : "invitation";
+    const state = !status.frames ? "empty" : desk.canSearch ? "results" : "invitation";
     if (state !== shown) fill(work, states[state]());
     if (state === "results" && (searchAgain || state !== shown)) results.search();
     shown = state;
@@ -39,8 +40,9 @@ export async function searchView(root, { parameters, signal }) {
   desk.addEventListener("search", () => update(true));
   watchStatus(signal, () => update(false));
 
-  receiveFiles("Drop the file here", signal, (files) => (status.frames ? addUploads(desk, files) : addFiles(files)));
-  addEventListener("beforeunload", (event) => desk.isSaving && event.preventDefault(), { signal });
+  const areExamples = (files) => status.frames && files.length && !files.some((file) => file.folder);
+  receiveFiles("Drop an image to search with, or a folder to add", signal, (files) => (areExamples(files) ? addUploads(desk, files) : addFiles(files)));
+  addEventListener("beforeunload", (event) => desk.judgements.isSaving && event.preventDefault(), { signal });
   const panels = [topicPanel(desk, topics), examplesPanel(desk), desk.topic && savedPanel(desk), optionsPanel(desk)];
   fill(root, h("h1.unseen", {}, "Search"), h("div.split", {}, h("div.side", {}, panels), work));
 }

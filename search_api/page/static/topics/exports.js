@@ -1,4 +1,4 @@
-// The export dialog, and its two kinds of groups: a search's hits, and the work on topics.
+// The export dialog, and its groups: a search's hits, its judgements, and the work on topics.
 
 import { request, withQuery } from "../lib/api.js";
 import { action } from "../lib/controls.js";
@@ -7,14 +7,14 @@ import { h } from "../lib/dom.js";
 import { download } from "../lib/files.js";
 import { icon } from "../lib/icons.js";
 import { userName } from "../lib/user.js";
-import { exampleBody, hitBody } from "../search/query.js";
+import { hitBody, markedBody } from "../search/query.js";
 
 const FORMATS = {
   csv: ["CSV", "A row for each hit, for a spreadsheet"],
   report: ["HTML report", "One file with the pictures, to pass on"],
   run: ["TREC run", "The ranking, for trec_eval"],
   qrels: ["Judgements", "TREC qrels"],
-  bundle: ["Test set", "Topics, images and judgements for “resight compare”"],
+  bundle: ["Test set", "Topics, images and judgements for “resight compare”, or to import"],
 };
 
 function group(title, formats, fetchFile, ...more) {
@@ -26,11 +26,18 @@ function group(title, formats, fetchFile, ...more) {
   return h("section", { "aria-label": title }, h("h3", {}, title), formats.map(choice), more);
 }
 
-export function hitExports(title, desk, mode, hits) {
-  const body = { mode, hits: hits.map(hitBody), topic: desk.topic?.id };
-  const examples = (format) => (format === "report" ? desk.examples.map(exampleBody) : []);
-  return group(title, ["csv", "report", "run"], (format) => request("POST", "/exports", { format, examples: examples(format), ...body }));
+function searchExport(desk, format, body) {
+  const examples = ["report", "bundle"].includes(format) ? desk.usableExamples.map(markedBody) : [];
+  const asked = { examples, text: desk.text, topic: desk.topic?.id, user: userName() || undefined };
+  return request("POST", "/exports", { format, ...asked, ...desk.ownJudgements, ...body });
 }
+
+export function hitExports(title, desk, mode, hits) {
+  return group(title, ["csv", "report", "run"], (format) => searchExport(desk, format, { mode, hits: hits.map(hitBody) }));
+}
+
+/** Of the judgements outside a topic. */
+export const ownExports = (title, desk) => group(title, ["csv", "report", "qrels", "bundle"], (format) => searchExport(desk, format));
 
 /** Of one topic, or of all if `topic` is empty. */
 export function workExports(title, topic) {
