@@ -1,14 +1,15 @@
-"""Tables as people save them from a spreadsheet, and as a spreadsheet can safely open them."""
+"""Tables as people save them from a spreadsheet."""
 
 import csv
 import io
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from indexer.errors import BadInput, NotFound, TooLarge
+from search_api.values.spreadsheet import as_csv, inert  # noqa: F401
 
 MAX_BYTES = 200 << 20
 SEPARATORS = ",;\t|"
@@ -110,17 +111,3 @@ def folded(text: str) -> str:
 def name_key(name: str) -> str:
     """Folded, and without the punctuation that a slip of the hand or a copy from a text leaves around a name."""
     return folded(name).strip(".,;:*`'\"")
-
-
-def inert(text: str) -> str:
-    """A spreadsheet takes a cell that starts with one of these for a formula, unless an apostrophe comes first."""
-    return f"'{text}" if re.match(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r\n]", text) else text
-
-
-def as_csv(header: Sequence[object], rows: Iterable[Sequence[object]]) -> bytes:
-    """With the byte order mark by which Excel knows UTF-8. Text is quoted, for locales that split at `;`."""
-    buffer = io.StringIO()
-    csv.writer(buffer).writerow(inert(str(name)) for name in header)
-    writer = csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows([inert(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-    return buffer.getvalue().encode("utf-8-sig", errors="replace")
