@@ -1,0 +1,1 @@
+"""Appearances in the forms that people hand on: tables, captions, edit lists, clips and a report."""
