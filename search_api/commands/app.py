@@ -7,7 +7,7 @@ from typing import Any
 import typer
 
 from indexer.errors import BadInput, ResightError
-from search_api.commands import crowd, evaluate, index, search, segment, serve, upkeep
+from search_api.commands import crowd, evaluate, find, index, search, segment, serve, upkeep
 from search_api.commands.console import tell
 from search_api.commands.options import FAILED, WRONG_CALL
 
@@ -16,6 +16,7 @@ Command = Callable[..., None]
 COMMANDS: list[Command] = [
     index.index,
     search.search,
+    find.find,
     evaluate.run,
     evaluate.compare,
     serve.serve,

@@ -1,9 +1,11 @@
 """The options and exit statuses that several commands share."""
 
+import os
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from indexer.errors import BadInput
 
@@ -17,6 +19,28 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 BoxText = Annotated[str | None, Option("--box", metavar="X,Y,W,H", help="The object's box, in pixels.")]
 Topics = Annotated[Path, Argument(help="A CSV file with topic, image, x, y, width, height.")]
 
+# What `search` and `find` both take.
+IMAGES_HELP = "Examples of the object: image files, or ids of frames."
+Boxes = Annotated[list[str] | None, Option(metavar="X,Y,W,H", help="The object's box; one for each image.")]
+Masks = Annotated[list[Path] | None, Option(help="An image that is non-zero on the object; one for each image.")]
+Sources = Annotated[list[str] | None, Option(help="Only this source; may be repeated.")]
+PathPrefix = Annotated[str, Option(help="Only paths that start so, below their source.")]
+Kind = Annotated[str, Option(metavar="photo|video", help="Only this kind of file.")]
+Since = Annotated[str, Option(metavar="DATE", help="Only files from this day or moment on.")]
+Until = Annotated[str, Option(metavar="DATE", help="Only files up to this day or moment.")]
+EMPTY = "the collection is empty: fill it with `resight index`"
+
+
+def _chance(value: float) -> float:
+    if not 0 <= value <= 1:
+        raise BadParameter(f"a confidence is from 0 to 1, not {value:g}")
+    return value
+
+
+MinConfidence = Annotated[
+    float, Option(metavar="P", callback=_chance, help="Only what is at least this sure, from 0 to 1.")
+]
+
 
 def writable(path: Path, *inputs: Path | None) -> Path:
     """Refuses a bad place for a result before the work, not after it."""
@@ -24,5 +48,18 @@ def writable(path: Path, *inputs: Path | None) -> Path:
         raise BadInput(f"{path} is a folder: name a file")
     if any(given and given.resolve() == path.resolve() for given in inputs):
         raise BadInput(f"{path} is an input, and would be overwritten: name another file")
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.exists():
+        writable_folder(path.parent)
+    elif not os.access(path, os.W_OK):
+        raise BadInput(f"{path} may not be overwritten: name another file")
     return path
+
+
+def writable_folder(folder: Path) -> None:
+    """Makes the folder, and refuses it if no file can be made in it."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        cause = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
+        raise BadInput(f"nothing can be written in {folder}: {cause}") from error

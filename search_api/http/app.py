@@ -11,6 +11,7 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from indexer.errors import BadInput, Busy, Full, NotFound, ResightError, TooLarge, Unavailable
 from search_api.http import (
+    appearances,
     bodies,
     browse,
     collection,
@@ -30,7 +31,7 @@ from search_api.http.observing import observe
 from search_api.service.core import Service
 from search_api.values.schemas import explain
 
-BLUEPRINTS = (browse, collection, compare, crowds, games, jobs, media, page, search, segment, workbench)
+BLUEPRINTS = (appearances, browse, collection, compare, crowds, games, jobs, media, page, search, segment, workbench)
 STATUSES = (
     (NotFound, 404),
     (TooLarge, 413),

@@ -1,7 +1,8 @@
 """What a route can reach: the service, and a turn on the processor."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import wraps
 from typing import ParamSpec, TypeVar
@@ -19,11 +20,16 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 MAX_WAITING = 16  # requests that may wait for a turn; the next is refused
+MAX_DOWNLOADS = 3  # that are being made or sent, for those who may write and as many for those who may only read
 
 
 def turns() -> int:
     """How many requests may compute at once."""
     return max(2, cores())
+
+
+def _download_places() -> dict[str, threading.Semaphore]:
+    return {role: threading.Semaphore(MAX_DOWNLOADS) for role in ("read", "write")}
 
 
 @dataclass
@@ -36,6 +42,7 @@ class Context:
     warm: threading.Event = field(default_factory=threading.Event)
     running: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(turns()))
     admitted: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(turns() + MAX_WAITING))
+    downloads: dict[str, threading.Semaphore] = field(default_factory=_download_places)
 
 
 def context() -> Context:
@@ -53,18 +60,24 @@ def may_write() -> bool:
     return context().access.caller() == "write"
 
 
+@contextmanager
+def admitted() -> Iterator[None]:
+    """For work that keeps its thread for long. It is refused when too few threads would be left for light requests."""
+    if not context().admitted.acquire(blocking=False):
+        raise Busy("the server is busy: try again in a moment")
+    try:
+        yield
+    finally:
+        context().admitted.release()
+
+
 def heavy(view: Callable[P, R]) -> Callable[P, R]:
     """For a view that decodes or computes: only a few run at once, and only a few wait."""
 
     @wraps(view)
     def in_turn(*arguments: P.args, **named: P.kwargs) -> R:
-        if not context().admitted.acquire(blocking=False):
-            raise Busy("the server is busy: try again in a moment")
-        try:
-            with context().running:
-                pay_for_form()
-                return view(*arguments, **named)
-        finally:
-            context().admitted.release()
+        with admitted(), context().running:
+            pay_for_form()
+            return view(*arguments, **named)
 
     return in_turn

@@ -1,34 +1,70 @@
-"""Work that takes too long for a request. Jobs run one at a time, in the memory of the server that took them."""
+"""Work that takes too long for a request. Jobs live in the memory of the server that took them."""
 
 import logging
 import queue
 import threading
 import uuid
+from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from indexer.errors import Busy, NotFound, ResightError
 from indexer.progress import Progress
 
-MAX_QUEUED = 16
-KEPT = 200  # the most recent jobs can be asked about
+
+@dataclass(frozen=True)
+class Lane:
+    """Jobs of one lane run one at a time, in order. They neither wait for those of another nor take their room."""
+
+    name: str
+    queued: int  # how many may run or wait
+    kept: int  # how many of the most recent can be asked about
+
+
+MAIN = Lane("jobs", queued=16, kept=200)
+
+
+class GrowingResult(ABC):
+    """A result that is a long list, and that can be read while its job adds to it."""
+
+    @abstractmethod
+    def after(self, count: int) -> Any:
+        """The result so far, without its first `count` entries, as orjson can encode it."""
 
 
 class Job(Progress):
     """One piece of work, with its progress and then its result."""
 
-    def __init__(self, title: str, work: Callable[["Job"], Any], key: str) -> None:
-        self.id, self.title, self.work, self.key = uuid.uuid4().hex[:16], title, work, key
+    def __init__(self, title: str, work: Callable[["Job"], Any], key: str, lane: Lane) -> None:
+        self.id, self.title, self.work, self.key, self.lane = uuid.uuid4().hex[:16], title, work, key, lane
         self.state: Literal["queued", "running", "done", "failed"] = "queued"
         self.step, self.done, self.total = "", 0.0, 0.0
         self.problems: list[dict[str, str]] = []
         self.result: Any = None
         self.error = ""
+        self._is_stopped = False
+
+    @property
+    def is_active(self) -> bool:
+        """Whether it runs or waits."""
+        return self.state in ("queued", "running")
+
+    def stop(self) -> None:
+        """Makes the job fail when it starts, or next tells its progress."""
+        self._is_stopped = True
+
+    def check_wanted(self) -> None:
+        """Raises if the job has been stopped."""
+        if self._is_stopped:
+            raise ResightError("it was stopped")
 
     def stage(self, name: str, total: float) -> None:
+        self.check_wanted()
         self.step, self.done, self.total = name, 0.0, total
 
     def advance(self, work: float, frames: int = 0) -> None:
+        self.check_wanted()
         self.done += work
 
     def problem(self, path: str, cause: str) -> None:
@@ -38,6 +74,7 @@ class Job(Progress):
         """Does the work. A failure is kept in `error`, not raised."""
         self.state = "running"
         try:
+            self.check_wanted()
             self.result, self.state = self.work(self), "done"
         except (ResightError, OSError) as error:
             self.error, self.state = str(error), "failed"
@@ -48,46 +85,58 @@ class Job(Progress):
 
 
 class Jobs:
-    """The queue, and the jobs that are remembered."""
+    """The queue of each lane, and the jobs that are remembered."""
 
     def __init__(self) -> None:
-        self._jobs: dict[str, Job] = {}
-        self._queue: queue.Queue[Job] = queue.Queue()
+        self._jobs: dict[str, Job] = {}  # replaced and never changed, so that reading it needs no lock
+        self._queues: dict[Lane, queue.Queue[Job]] = {}
         self._lock = threading.Lock()
-        self._runner = threading.Thread(target=self._run, daemon=True)  # all jobs are safe to kill
 
-    def submit(self, title: str, work: Callable[[Job], Any], key: str = "", reuse: bool = False) -> Job:
+    def submit(
+        self,
+        title: str,
+        work: Callable[[Job], Any],
+        key: str = "",
+        reuse: bool = False,
+        lane: Lane = MAIN,
+        result: GrowingResult | None = None,
+    ) -> Job:
         """A job with the same `key` that is under way is returned instead; with `reuse`, also one that is done."""
         useful = ("queued", "running", "done") if reuse else ("queued", "running")
         with self._lock:
             if key and (same := [job for job in self._jobs.values() if job.key == key and job.state in useful]):
                 return same[0]
-            self.check_room()
-            job = Job(title, work, key)
-            self._jobs = dict([*self._jobs.items(), (job.id, job)][-KEPT:])
-            self._queue.put(job)
-            if not self._runner.is_alive():
-                self._runner.start()
+            self.check_room(lane)
+            job = Job(title, work, key, lane)
+            job.result = result
+            self._remember(job)
+            if lane not in self._queues:
+                self._queues[lane] = queue.Queue()
+                threading.Thread(target=self._run, args=[lane], daemon=True).start()  # all jobs are safe to kill
+            self._queues[lane].put(job)
         return job
 
-    def check_room(self) -> None:
-        """Raises `Busy` if the queue is full."""
-        if len(self._active()) >= MAX_QUEUED:
-            raise Busy(f"{MAX_QUEUED} jobs are waiting already: try again when one is done")
+    def check_room(self, lane: Lane = MAIN) -> None:
+        """Raises `Busy` if the lane's queue is full."""
+        if sum(job.lane == lane and job.is_active for job in self._jobs.values()) >= lane.queued:
+            raise Busy(f"{lane.queued} {lane.name} are waiting already: try again when one is done")
 
     def get(self, name: str) -> Job:
         """The job with this id."""
-        if name not in self._jobs:
+        if not (job := self._jobs.get(name)):
             raise NotFound(f"this server has no job with the id {name[:80]!r}")
-        return self._jobs[name]
+        return job
 
     def recent(self) -> list[Job]:
         """Newest first."""
         return list(self._jobs.values())[::-1]
 
-    def _active(self) -> list[Job]:
-        return [job for job in self._jobs.values() if job.state in ("queued", "running")]
+    def _remember(self, job: Job) -> None:
+        """The oldest of its lane make room for it."""
+        jobs = [*self._jobs.values(), job]
+        forgotten = [each for each in jobs if each.lane == job.lane][: -job.lane.kept]
+        self._jobs = {each.id: each for each in jobs if each not in forgotten}
 
-    def _run(self) -> None:
+    def _run(self, lane: Lane) -> None:
         while True:
-            self._queue.get().run()
+            self._queues[lane].get().run()
