@@ -8,6 +8,7 @@ the float32 products of both libraries ignore that variable.
 """
 
 import argparse
+import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -59,6 +60,7 @@ def main() -> None:
     parser.add_argument("--networks", nargs="+", default=("dinov2", "siglip2"))
     parser.add_argument("--repeats", type=int, default=5)
     given = parser.parse_args()
+    os.environ["RESIGHT_THREADS"] = "1"  # so that OpenVINO has one stream, which the first call warms
     torch.set_num_threads(1)
     header = ["network", "torch float32", "torch bfloat16", "OpenVINO float", "OpenVINO int8", "int8's cosine"]
     print_markdown(header, [row(network, given.repeats) for network in given.networks])
