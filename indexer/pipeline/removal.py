@@ -50,6 +50,14 @@ def remove_places(collection: Collection, catalog: Catalog, places: set[Place]) 
     return sum(removed.files for removed in _remove(collection, catalog, locations, _Plan()))
 
 
+def files_at(catalog: Catalog, location: str) -> set[Place]:
+    """The files that removing a path on disk takes out, through whichever sources and links they were indexed."""
+    known = {*catalog.files, *catalog.departed, *catalog.excluded}
+    real = os.path.realpath(location)
+    files = _inside(catalog, known, location) | _inside(catalog, known, real)
+    return files | _linked(catalog, files, real)
+
+
 def readmit(collection: Collection, targets: Sequence[str | Path]) -> int:
     """Let the next `index` take removed files again, and count those that it had before."""
     collection.check_writable()
@@ -89,10 +97,7 @@ def _remove(collection: Collection, catalog: Catalog, locations: Sequence[str], 
 
 def _add_to_plan(collection: Collection, catalog: Catalog, plan: _Plan, location: str) -> Removed:
     """Uploads are deleted here, before anything is recorded, so that the same command finishes a killed one."""
-    known = {*catalog.files, *catalog.departed, *catalog.excluded}
-    real = os.path.realpath(location)
-    files = _inside(catalog, known, location) | _inside(catalog, known, real)
-    files |= _linked(catalog, files, real)
+    files, real = files_at(catalog, location), os.path.realpath(location)
     whole = next((source for source in catalog.sources.values() if source.root == location), None)
     roots = {(source.id, "") for source in catalog.sources.values()}
     folders = _places_of(catalog, location) | _places_of(catalog, real) | _inside(catalog, roots, location)

@@ -1,6 +1,7 @@
 """The commands that look after a collection: `status`, `remove`, `rebuild`, `verify` and `repoint`."""
 
 import json
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -43,6 +44,7 @@ def remove(
     paths: Annotated[list[str], Argument(help="Indexed files or folders, or a source's name or root.")],
     collection: Folder = DEFAULT_FOLDER,
     undo: Annotated[bool, Option("--undo", help="Let the next `index` take removed files again.")] = False,
+    yes: Annotated[bool, Option("--yes", help="Do not ask at a terminal, even if people's work uses a file.")] = False,
 ) -> None:
     """Take files out of the collection and keep them out. The originals stay, except uploads to the library."""
     from indexer.pipeline import removal
@@ -52,6 +54,7 @@ def remove(
     if undo:
         print(f"{removal.readmit(opened, paths):,} files may be indexed again")
         return
+    _warn_of_uses(opened, paths, ask=sys.stdin.isatty() and not yes)
     outcomes = removal.remove(opened, paths)  # the paths are text, since a `Path` would read ./2024 as 2024
     for removed in outcomes:
         what = f"the source {removed.source.name} at {removed.location}" if removed.source else removed.location
@@ -61,6 +64,18 @@ def remove(
             way_back = "`resight index` adds it again" if removed.source else "--undo lets it in again"
         tell(f"removed {what}: {removed.files:,} files; {way_back}")
     print(f"{sum(removed.files for removed in outcomes):,} files removed")
+
+
+def _warn_of_uses(collection: Collection, targets: list[str], ask: bool) -> None:
+    from indexer.pipeline.targets import location_of
+    from search_api.workbench.uses import work_using
+
+    catalog = collection.catalog()
+    uses = work_using(collection, catalog, [location_of(catalog, target) for target in targets])
+    for use in uses:
+        tell(f"warning: this removes {use}")
+    if uses and ask and not typer.confirm("That work will go on without it. Remove all the same?", err=True):
+        raise typer.Exit(FAILED)
 
 
 def rebuild(collection: Folder = DEFAULT_FOLDER, engine: Engine = None) -> None:

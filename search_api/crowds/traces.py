@@ -10,7 +10,8 @@ from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from indexer.errors import BadInput, NotFound, TooLarge
 from search_api.segmentation.prompts import Click
-from search_api.values.schemas import Body, BoxField, Rle, explain
+from search_api.values.faults import explain
+from search_api.values.schemas import Body, BoxField, Rle
 
 MAX_TRACES = 50_000
 MAX_POINTS = 500  # clicks, and clues, of one trace

@@ -17,6 +17,7 @@ from search_api.http import (
     collection,
     compare,
     crowds,
+    exports,
     games,
     jobs,
     media,
@@ -29,9 +30,23 @@ from search_api.http.access import Access
 from search_api.http.context import Context
 from search_api.http.observing import observe
 from search_api.service.core import Service
-from search_api.values.schemas import explain
+from search_api.values.faults import explain
 
-BLUEPRINTS = (appearances, browse, collection, compare, crowds, games, jobs, media, page, search, segment, workbench)
+BLUEPRINTS = (
+    appearances,
+    browse,
+    collection,
+    compare,
+    crowds,
+    exports,
+    games,
+    jobs,
+    media,
+    page,
+    search,
+    segment,
+    workbench,
+)
 STATUSES = (
     (NotFound, 404),
     (TooLarge, 413),
@@ -99,9 +114,8 @@ def _explain(error: Exception) -> Response:
     if isinstance(error, ResightError):
         status, message = next(code for kind, code in STATUSES if isinstance(error, kind)), str(error)
     elif isinstance(error, HTTPError):  # APIFlask's report of a body or query that does not fit its model
-        faults = [(name, causes) for fields in dict(error.detail or {}).values() for name, causes in fields.items()]
-        status = error.status_code
-        message = "; ".join(f"{name}: {causes[0]}" for name, causes in faults[:5]) or error.message or ""
+        status, cause = error.status_code, error.__cause__
+        message = explain(cause) if isinstance(cause, ValidationError) else error.message or ""
     elif isinstance(error, HTTPException):
         status = error.code or 500
         message = bodies.limit_passed() if isinstance(error, RequestEntityTooLarge) else str(error.description)

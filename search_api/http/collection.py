@@ -140,7 +140,7 @@ def file_uses(query_data: FileName) -> Uses:
     """The topics, task lists and games that would lose a picture with this file."""
     collection = service().collection
     catalog = collection.catalog()
-    return Uses(uses=work_using(collection, catalog, _places(catalog, query_data)))
+    return Uses(uses=work_using(collection, catalog, map(catalog.location, _places(catalog, query_data))))
 
 
 @blueprint.delete("/files")
@@ -152,7 +152,7 @@ def remove_file(query_data: Removal) -> Response:
     collection = service().collection
     catalog = collection.catalog()
     places = _places(catalog, query_data)
-    if not query_data.force and (uses := work_using(collection, catalog, places)):
+    if not query_data.force and (uses := work_using(collection, catalog, map(catalog.location, places))):
         raise Conflict(f"{query_data.path} is {', and '.join(uses)}: add force=true to remove it all the same")
     title = f"Removing {query_data.path}"
     return accepted(context().jobs.submit(title, lambda _: {"removed": remove_places(collection, catalog, places)}))

@@ -8,14 +8,12 @@ from flask import Response, jsonify, request, send_from_directory
 from pydantic import BaseModel, Field
 from werkzeug.exceptions import Forbidden, NotFound
 
-from search_api.http import exports
 from search_api.http.access import COOKIE, public
 from search_api.http.context import context
 from search_api.http.forms import media
 from search_api.values.schemas import Body
 
 blueprint = APIBlueprint("page", __name__)
-blueprint.register_blueprint(exports.blueprint)
 
 FOLDER = Path(__file__).parent.parent / "page"
 # Stated here, since on Windows any installer can change the type that Python guesses, and modules need the right one.

@@ -76,7 +76,7 @@ class NewTopic(ByUser, About, SearchWork):
 class Fields(Body):
     """Any of a topic's fields."""
 
-    name: Name = ""
+    name: Name | None = None
     text: Line = ""
     description: Description = ""
     category: Line = ""
@@ -84,7 +84,7 @@ class Fields(Body):
 
     def given(self) -> dict[str, object]:
         """Those that the request names."""
-        return self.model_dump(include=set(Fields.model_fields), exclude_unset=True)
+        return self.model_dump(include=set(Fields.model_fields), exclude_unset=True, exclude_none=True)
 
 
 class TopicChange(ByUser, Fields):

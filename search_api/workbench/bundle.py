@@ -13,10 +13,10 @@ from pydantic import BaseModel
 from indexer.errors import BadInput, TooLarge
 from indexer.ids import FRAME_ID
 from search_api.crowds.traces import TracedClick
-from search_api.evaluation import tables
 from search_api.evaluation.topics import BOX_COLUMNS
 from search_api.service.core import Service
 from search_api.values.decoding import read_format
+from search_api.values.spreadsheet import as_csv, inert
 from search_api.workbench.exports import NO_BOX, Section, qrels_lines
 from search_api.workbench.journal import Name
 from search_api.workbench.sightings import Sighting
@@ -67,8 +67,8 @@ def as_bundle(service: Service, sections: Sequence[Section]) -> bytes:
             if buffer.tell() > MAX_BUNDLE:
                 raise TooLarge(f"the examples are past the limit of {MAX_BUNDLE >> 20} MB: export topic by topic")
         rows = [row for name, section in searchable.items() for row in _rows(name, section, files)]
-        archive.writestr(TABLE, tables.as_csv(COLUMNS, rows))
-        archive.writestr(QRELS, "".join(qrels_lines(tables.inert(name), own.rows) for name, own in searchable.items()))
+        archive.writestr(TABLE, as_csv(COLUMNS, rows))
+        archive.writestr(QRELS, "".join(qrels_lines(inert(name), own.rows) for name, own in searchable.items()))
         work = BundledWork(topics={name: _work(section) for name, section in named.items()})
         archive.writestr(WORK, work.model_dump_json(), zipfile.ZIP_DEFLATED)
     return buffer.getvalue()

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 from indexer.errors import BadInput, TooLarge
 from indexer.store.table import FrameTable
-from search_api.evaluation import tables
 from search_api.evaluation.runs import RUN_DEPTH, Run, ranked, token
 from search_api.evaluation.topics import BOX_COLUMNS
 from search_api.retrieval.mode import Mode
 from search_api.retrieval.question import MAX_JUDGED, Feedback, Question
 from search_api.service.core import Service
+from search_api.values import spreadsheet
 from search_api.workbench.pictures import why_missing
 from search_api.workbench.sightings import copies_now
 from search_api.workbench.topic import About, Kept, KeptExample, StoredTopic
@@ -80,7 +80,7 @@ def as_csv(sections: Sequence[Section]) -> bytes:
                 ]
 
     header = ("topic", "category", "description", "rank", *JUDGING_COLUMNS, *HIT_COLUMNS, *BOX_COLUMNS, "confidence")
-    return tables.as_csv(header, rows())
+    return spreadsheet.as_csv(header, rows())
 
 
 def qrels_lines(name: str, rows: Sequence[Kept]) -> str:

@@ -23,7 +23,7 @@ from indexer.errors import NotFound, ResightError, TooLarge
 from indexer.ids import ID_LENGTH
 from indexer.store.collection import Collection
 from indexer.store.files import read_json, write_json
-from search_api.values.schemas import explain
+from search_api.values.faults import explain
 
 FORMAT = 2  # only adds kinds and optional fields to 1
 MAX_ENTRIES = 50_000  # of one journal

@@ -1,18 +1,23 @@
 """Which of people's work would lose a picture if some files left the collection."""
 
-from collections.abc import Set
+from collections.abc import Iterable, Set
 
-from indexer.store.catalog import Catalog, Place
+from indexer.pipeline.removal import files_at
+from indexer.store.catalog import Catalog
 from indexer.store.collection import Collection
 from search_api.workbench.games import Games
 from search_api.workbench.tasks import TaskLists
 from search_api.workbench.topics import Topics
 
 
-def work_using(collection: Collection, catalog: Catalog, places: Set[Place]) -> list[str]:
-    """A phrase for each topic, task list and game. A file with a copy that stays is no loss, nor is a judged hit."""
-    leaving = {content.id for file, content in catalog.indexed() if (file.source, file.path) in places}
-    leaving -= {content.id for file, content in catalog.indexed() if (file.source, file.path) not in places}
+def work_using(collection: Collection, catalog: Catalog, locations: Iterable[str]) -> list[str]:
+    """A phrase for each topic, task list and game that needs a file at these paths on disk.
+
+    A file with a copy that stays is no loss, nor is one that was only judged.
+    """
+    places = {place for location in locations for place in files_at(catalog, location)}
+    leaving = {content.id for file, content in catalog.indexed() if file.place in places}
+    leaving -= {content.id for file, content in catalog.indexed() if file.place not in places}
 
     def loses(images: Set[str]) -> bool:
         return any(image.partition("-")[0] in leaving for image in images if "-" in image)

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from indexer.store.collection import Collection
-from search_api.evaluation.tables import inert
 from search_api.evaluation.topics import read_topics
+from search_api.values.spreadsheet import inert
 from search_api.workbench.topic import About, Described, ExamplesChanged, KeptExample
 from search_api.workbench.topics import Topics
 from tests.helpers import encoded, pan, photo

@@ -69,3 +69,5 @@ def test_a_removed_file_is_warned_of_and_spoils_only_itself(ann, folder, resight
     fusing = "crowd", "fuse", tmp_path / "traces.json", "-c", folder, "-o", tmp_path / "masks", "--method", "grabcut"
     assert "skipped 'it' in things/coffee.png: its file is not in" in resight(*fusing, status=3).stderr
     assert [path.name for path in (tmp_path / "masks").glob("*.png")] == ["1-coins-it.png"]
+    said = resight("remove", "things/coins.png", "-c", folder).stderr
+    assert said.startswith("warning: this removes an example of the topic “both”\n")

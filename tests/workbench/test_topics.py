@@ -8,8 +8,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic_core._pydantic_core import list_all_errors
 
 from search_api.http.access import Access
+from search_api.values.faults import WORDING
 from search_api.workbench import journal, topics
 from search_api.workbench.topic import Kept, Timer
 from search_api.workbench.topics import topic_id
@@ -203,3 +205,28 @@ def test_stored_judgements_of_one_shot_all_stay(ann, folder):
     judged = [{"kind": "judged", "hits": [hit], "relevant": hit is hits[0]} for hit in hits]
     write_entries(folder, [FORMAT_1[0], *judged])
     assert [kept["votes"] for kept in ann.get(f"/topics/{topic_id('old')}")["kept"]] == [{"zoe": True}, {"zoe": False}]
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ({"name": " "}, "name cannot be empty"),
+        ({"name": "a\tb"}, "name cannot hold a line break, a tab or another control character"),
+        ({}, "name is missing"),
+        ({"name": "a", "minutes": 0}, "minutes must be at least 1"),
+        ({"name": "a", "Minutes": 5}, "Minutes is not a known field"),
+        ({"name": "a", "examples": [{"image": "i", "box": [1]}]}, "examples.0.box needs at least 4 items"),
+        (
+            {"name": "a", "examples": [{"image": "i", "mask": 5}]},
+            "examples.0.mask must be a JSON object; examples.0.mask must be text",
+        ),
+    ],
+)
+def test_a_value_that_does_not_fit_is_explained_in_plain_words(client, body, said):
+    assert client.post("/api/topics", json={"user": "ann"} | body).json == {"error": said}
+
+
+def test_every_wording_can_be_filled_in():
+    for error in list_all_errors():
+        assert "{" not in WORDING.get(error["type"], "").format_map(error["example_context"] or {})
+    assert WORDING.keys() <= {error["type"] for error in list_all_errors()}
