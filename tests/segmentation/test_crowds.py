@@ -133,7 +133,8 @@ def test_files_are_read_as_editors_save_them(tmp_path, encoding):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("{", "not JSON"), ('{"trace": []}', "trace is not a known field"), ('{"version": 2}', "version")]
+    ("text", "cause"),
+    [("{", "not JSON"), ('{"trace": []}', "trace is not a known field"), ('{"version": 2}', "version")],
 )
 def test_bad_files_name_the_cause(tmp_path, text, cause):
     (path := tmp_path / "t.json").write_text(text)

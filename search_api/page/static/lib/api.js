@@ -11,13 +11,13 @@ export function pause(milliseconds, signal) {
 }
 
 /** `body` is FormData, or else sent as JSON. Gives the Response. */
-export async function request(method, path, body, { signal, headers } = {}) {
+export async function request(method, path, body, { signal, headers, keepalive } = {}) {
   if (body !== undefined && !(body instanceof FormData)) {
     [body, headers] = [JSON.stringify(body), { "Content-Type": "application/json", ...headers }];
   }
   if (session.invitation) headers = { "X-Invitation": session.invitation, ...headers };
   for (let tries = 1; ; tries++) {
-    const response = await fetch(`/api${path}`, { method, body, headers, signal }).catch((error) => {
+    const response = await fetch(`/api${path}`, { method, body, headers, signal, keepalive }).catch((error) => {
       throw error.name === "AbortError" ? error : new Error("The server cannot be reached. Is Resight still running?");
     });
     if (response.ok) return response;
@@ -36,7 +36,7 @@ const json = async (...parts) => (await request(...parts)).json();
 export const get = (path, options) => json("GET", path, undefined, options);
 export const post = (path, body, options) => json("POST", path, body, options);
 export const patch = (path, body) => json("PATCH", path, body);
-export const remove = (path) => request("DELETE", path);
+export const remove = (path, options) => request("DELETE", path, undefined, options);
 
 /** Empty values are left out. */
 export function withQuery(path, values) {

@@ -60,7 +60,7 @@ export function receiveFiles(hint, signal, handler) {
 }
 
 /** Under the name that the server gave it, unless there is another. */
-export async function download(response, name = response.headers.get("Content-Disposition").split("=")[1]) {
+export async function download(response, name = response.headers.get("Content-Disposition").match(/filename="?([^";]+)/)[1]) {
   const address = URL.createObjectURL(await response.blob());
   h("a", { href: address, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(address), 60_000);

@@ -24,7 +24,7 @@ function lazyImage(src, style) {
 }
 
 /** Of a hit or a file, with its box. */
-export const thumbnail = (hit) => h("span.frame", {}, fit(hit, lazyImage(thumbnailUrl(hit.frame)), outline(hit)));
+export const thumbnail = (hit, address = thumbnailUrl(hit.frame)) => h("span.frame", {}, fit(hit, lazyImage(address), outline(hit)));
 
 /** The marked part of an example. */
 export function cutout({ image, width, height, box, mask }) {

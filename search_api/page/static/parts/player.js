@@ -7,6 +7,7 @@ import { clock } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { fit, outline } from "./pictures.js";
 import { Moving, Stills } from "./screens.js";
+import { onScreen } from "./track.js";
 
 const SHOTS_PAGE = 1000;
 const BOX_STAYS = 0.5; // seconds around a hit's frame in which its box is shown
@@ -28,8 +29,8 @@ export class Player {
   #screen;
   #shots;
 
-  /** `hits` are marked on the timeline, and `onHit` is told when one is chosen. */
-  constructor(film, { start = 0, play = false, hits = [], current, onHit, signal }) {
+  /** `hits` are marked on the timeline, and `onHit` is told when one is chosen. The boxes of `tracks` move. */
+  constructor(film, { start = 0, play = false, hits = [], tracks = [], current, onHit, signal }) {
     [this.file, this.#shots] = [film.file, film.shots];
     const { duration } = this.file;
     const [surface, boxes, clockFace, note] = [fit(film.file), h("span.layer"), h("span.clock"), h("p.muted", { role: "status" })];
@@ -45,7 +46,8 @@ export class Player {
       if (toggle.ariaLabel !== label) fill(Object.assign(toggle, { ariaLabel: label, title: label }), icon(label.toLowerCase()));
       const { width, height } = this.#sizeAt(time);
       style(surface, { "--ratio": width / height });
-      fill(boxes, hits.filter((hit) => Math.abs(hit.time - time) < BOX_STAYS).map(outline));
+      const moving = onScreen(tracks, this.#screen.frameTime);
+      fill(boxes, (moving.length ? moving : hits.filter((hit) => Math.abs(hit.time - time) < BOX_STAYS)).map(outline));
     };
     const mount = (screen) => {
       this.#screen = screen;
@@ -65,7 +67,7 @@ export class Player {
     };
     const span = (from, to) => ({ left: `${(100 * from) / duration}%`, width: `${(100 * (to - from)) / duration}%` });
     const mark = (hit) => {
-      const label = `Hit at ${clock(hit.time, 1)}`;
+      const label = `Hit at ${clock(hit.time ?? hit.start, 1)}`;
       const properties = { "aria-label": label, title: label, "aria-current": hit === current, onclick: () => onHit(hit) };
       return h("button.mark", { ...properties, class: hit.verified ? "verified" : null, style: span(hit.start, hit.end) });
     };

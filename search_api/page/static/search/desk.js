@@ -1,5 +1,6 @@
 // The state of the search view. It tells its parts of changes by events: `query`, `examples`, `marks`, `topic`, `search`.
 
+import { Finding } from "../appearances/finding.js";
 import { post } from "../lib/api.js";
 import { count } from "../lib/format.js";
 import { notify } from "../lib/notices.js";
@@ -7,7 +8,7 @@ import { mayWrite } from "../lib/session.js";
 import { randomId } from "../lib/stored.js";
 import { requireUser } from "../lib/user.js";
 import { Notebook } from "./notebook.js";
-import { exampleBody, hitBody, markedBody, searchAddress } from "./query.js";
+import { exampleBody, findBody, hitBody, markedBody, searchAddress } from "./query.js";
 import { SharedTopic } from "./shared.js";
 
 const MAX_EXAMPLES = 32;
@@ -17,6 +18,8 @@ const UNREFINED = { relevant: [], not_relevant: [] };
 const isSame = (a, b) => JSON.stringify(exampleBody(a)) === JSON.stringify(exampleBody(b));
 
 export class Desk extends EventTarget {
+  finding = null; // of every appearance, while the words and examples stay as they were
+  #finds = new AbortController();
   #shared = null;
   #notebook = null; // outside a topic
 
@@ -25,6 +28,8 @@ export class Desk extends EventTarget {
     Object.assign(this, { query, signal });
     if (query.topic) this.#shared = new SharedTopic(query.topic, signal, this.#emit);
     else this.#openNotebook();
+    let asked;
+    this.addEventListener("examples", () => asked !== (asked = JSON.stringify([this.examples, this.text])) && this.#dropFinding());
     addEventListener("renamed", () => this.#emit("marks", "topic"), { signal });
     addEventListener("storage", () => (this.#notebook?.reread(), this.#emit("marks")), { signal });
   }
@@ -32,6 +37,7 @@ export class Desk extends EventTarget {
   async open() {
     this.#remember("replaceState");
     await this.#shared?.open();
+    this.#emit("examples");
   }
 
   /** Calls `listener` now and at each of these events. */
@@ -107,9 +113,23 @@ export class Desk extends EventTarget {
     return this.#shared.send("/saved", { hits: [hitBody(hit)], saved: !this.#shared.marksOf(hit).saved });
   }
 
-  refine() {
+  get judgedFrames() {
     const frames = (verdict) => this.judgements.judged(verdict).slice(-MAX_JUDGED).map(({ frame }) => frame);
-    this.change({ relevant: frames(true), not_relevant: frames(false) });
+    return { relevant: frames(true), not_relevant: frames(false) };
+  }
+
+  refine() {
+    this.change(this.judgedFrames);
+  }
+
+  /** Finds every appearance, unless the same question is under way or answered. */
+  find() {
+    const body = findBody(this);
+    if (this.finding?.asked !== JSON.stringify(body) || this.finding.error) {
+      this.#dropFinding();
+      this.finding = new Finding(body, AbortSignal.any([this.#finds.signal, this.signal]));
+    }
+    return this.finding;
   }
 
   unrefine() {
@@ -162,6 +182,11 @@ export class Desk extends EventTarget {
     if (this.query.notebook && this.#notebook.isAbout(this.query)) return;
     this.query = { ...this.query, ...UNREFINED };
     this.#openNotebook("");
+  }
+
+  #dropFinding() {
+    this.#finds.abort();
+    [this.finding, this.#finds] = [null, new AbortController()];
   }
 
   #remember(how) {

@@ -56,10 +56,17 @@ export function hitBody({ frame, box, score, verified, confidence, start, end, s
   return { frame, box, score, verified, confidence, start, end, source, path };
 }
 
+const filterBody = (query) => Object.fromEntries(FILTERS.filter((key) => query[key]).map((key) => [key, query[key]]));
+
+/** For finding every appearance. All judgements count there, whether or not the hits were refined by them. */
+export function findBody({ query, topic, usableExamples, text, judgedFrames }) {
+  const options = { name: topic?.name, filter: filterBody(query), min_confidence: query.min_confidence || undefined };
+  return { examples: usableExamples.map(exampleBody), text, ...judgedFrames, ...options };
+}
+
 export function searchBody({ query, usableExamples, text }, mode) {
   const { top, verified, feedback, relevant, not_relevant } = query;
-  const filter = Object.fromEntries(FILTERS.filter((key) => query[key]).map((key) => [key, query[key]]));
-  const body = { mode, top, verified, filter, feedback, relevant, not_relevant };
+  const body = { mode, top, verified, filter: filterBody(query), feedback, relevant, not_relevant };
   if (usableExamples.length) body.examples = usableExamples.map(exampleBody);
   if (text) body.text = text;
   if (query.min_confidence && mode === DEFAULTS.mode) body.min_confidence = query.min_confidence; // the others give none

@@ -1,5 +1,6 @@
 // The hits of a search, in one column for each mode, under a toolbar.
 
+import { showFinding } from "../appearances/view.js";
 import { button } from "../lib/controls.js";
 import { fill, h } from "../lib/dom.js";
 import { number } from "../lib/format.js";
@@ -39,6 +40,11 @@ export function resultsPanel(desk) {
     unrefine.hidden = !(desk.query.relevant.length + desk.query.not_relevant.length);
   });
   const again = button("Search again", () => desk.change({}), { symbol: "search" });
-  const toolbar = h("div.toolbar.row.wrap", {}, tally, unrefine, again, button("Export", exportHits, { symbol: "download" }), refine);
+  const find = button("Find every appearance", () => showFinding(desk.find()), { symbol: "film" });
+  desk.watch(["examples"], () => {
+    find.disabled = !desk.usableExamples.length;
+    find.title = find.disabled ? "This needs a picture: use a hit as an example" : "Follow the object through the footage";
+  });
+  const toolbar = h("div.toolbar.row.wrap", {}, tally, unrefine, again, find, button("Export", exportHits, { symbol: "download" }), refine);
   return { element: h("div.results", {}, toolbar, holder), search };
 }

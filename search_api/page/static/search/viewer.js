@@ -1,5 +1,6 @@
 // One hit, large: its matches, or its video.
 
+import { tracksIn } from "../appearances/view.js";
 import { contentOf } from "../lib/api.js";
 import { button, failure, iconButton, switcher, waiting } from "../lib/controls.js";
 import { Modal } from "../lib/dialogs.js";
@@ -33,7 +34,7 @@ export async function openViewer(desk, list, place) {
     fill(modal.body, waiting("Opening the video"));
     const film = await loadFilm(hit.frame, signal);
     const own = hits.filter((other) => contentOf(other.frame) === contentOf(hit.frame) && other.path === hit.path);
-    player = new Player(film, { start: hit.start, play: true, hits: own, current: hit, onHit: (other) => go(hits.indexOf(other)), signal });
+    player = new Player(film, { start: hit.start, play: true, hits: own, tracks: tracksIn(desk.finding, hit), current: hit, onHit: (other) => go(hits.indexOf(other)), signal });
     fill(modal.body, player.element);
   }
 

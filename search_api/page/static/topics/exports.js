@@ -17,14 +17,16 @@ const FORMATS = {
   bundle: ["Test set", "Topics, images and judgements for “resight compare”, or to import"],
 };
 
-function group(title, formats, fetchFile, ...more) {
-  const choice = (format) => {
-    const [name, about] = FORMATS[format];
+/** `formats` has each one's [name, description]. */
+export function exportGroup(title, formats, fetchFile, ...more) {
+  const choice = ([format, [name, about]]) => {
     const onclick = action(async () => download(await fetchFile(format)));
     return h("button.choice", { onclick }, h("span.grow", {}, h("b", {}, name), " ", h("span.muted", {}, about)), icon("download"));
   };
-  return h("section", { "aria-label": title }, h("h3", {}, title), formats.map(choice), more);
+  return h("section", { "aria-label": title }, h("h3", {}, title), Object.entries(formats).map(choice), more);
 }
+
+const group = (title, names, ...rest) => exportGroup(title, Object.fromEntries(names.map((name) => [name, FORMATS[name]])), ...rest);
 
 function searchExport(desk, format, body) {
   const examples = ["report", "bundle"].includes(format) ? desk.usableExamples.map(markedBody) : [];
