@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from indexer.errors import BadInput, Unavailable, Unreadable
+from indexer.store.files import write_atomic
 from indexer.store.records import readable
 from search_api.commands import options
 from search_api.commands.console import ConsoleProgress, tell
@@ -14,6 +15,14 @@ from search_api.commands.examples import GivenExamples
 if TYPE_CHECKING:
     from search_api.appearances.appearance import Sought
     from search_api.appearances.exports.findings import Findings
+
+
+class _FindingProgress(ConsoleProgress):
+    """A file with a problem is not skipped here, but answered from its keyframes."""
+
+    def problem(self, path: str, cause: str) -> None:
+        with self.lock:
+            tell(f"{path}: {cause}")
 
 
 def find(
@@ -50,8 +59,8 @@ def find(
     if clips and output.resolve() in (clips.resolve(), *clips.resolve().parents):
         raise BadInput(f"{output} cannot be both the file to write and a folder for the clips")
     options.writable(output, topics, *given.files)
-    if clips:
-        options.writable_folder(clips)
+    for folder in filter(None, (output.resolve().parent, clips)):
+        options.writable_folder(folder)
 
     service = Service(collection, ConsoleProgress())
     if topics:
@@ -59,9 +68,9 @@ def find(
     else:
         sought = [Sought(readable(name.strip() or Path(given.images[0]).stem), given.open(service))]
     conditions = Conditions(source or [], path_prefix, kind, since, until)
-    found = list(finder.find(service, sought, conditions, min_confidence, ConsoleProgress()))
+    found = list(finder.find(service, sought, conditions, min_confidence, _FindingProgress()))
     findings = Findings(service, [topic.name for topic in sought], found)
-    output.write_bytes(chosen.write(findings))
+    write_atomic(output.resolve(), chosen.write(findings))
     for line in (*_summary(findings, output), *chosen.notes(findings)):
         tell(line)
     if clips and not _cut_clips(findings, clips):
@@ -86,8 +95,8 @@ def _summary(findings: "Findings", output: Path) -> list[str]:
         lines.append(options.EMPTY)
     elif absent := [topic for topic in findings.topics if topic not in found]:
         lines.append(f"not found: {', '.join(absent)}")
-    for file in dict.fromkeys(file_of(each) for each in appearances if each.keyframes_only):
-        lines.append(f"{file} was answered from keyframes only, as its original cannot be read: the result is rough")
+    if rough := sum(each.keyframes_only for each in appearances):
+        lines.append(f"{counted(rough, 'appearance')} came from keyframes only, with rough times and boxes")
     return lines
 
 

@@ -11,6 +11,7 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from indexer.errors import BadInput, Busy, Full, NotFound, ResightError, TooLarge, Unavailable
 from search_api.http import (
+    appearance_files,
     appearances,
     bodies,
     browse,
@@ -33,6 +34,7 @@ from search_api.service.core import Service
 from search_api.values.faults import explain
 
 BLUEPRINTS = (
+    appearance_files,
     appearances,
     browse,
     collection,

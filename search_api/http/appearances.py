@@ -1,37 +1,27 @@
-"""Routes that find every appearance, as a job, and that hand its findings on."""
+"""Routes that find every appearance, as a job."""
 
-import zipfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
-from shutil import copyfileobj
-from tempfile import TemporaryDirectory
-from typing import IO, Annotated, Any
+from collections.abc import Sequence
+from contextlib import closing
+from typing import Annotated, Any
 
 import orjson
 from apiflask import APIBlueprint
 from flask import Response
-from pydantic import BaseModel, Field
-from werkzeug.exceptions import Conflict, Forbidden
+from pydantic import Field
+from werkzeug.exceptions import Forbidden
 
-from indexer.errors import BadInput, NotFound, TooLarge, Unavailable, Unreadable
+from indexer.errors import BadInput, NotFound, TooLarge
 from indexer.ids import FRAME_ID
 from search_api.appearances import finder
 from search_api.appearances.appearance import Appearance, Sought
-from search_api.appearances.exports.clips import clip_name, named_clips, write_clip
-from search_api.appearances.exports.findings import Findings
-from search_api.appearances.exports.formats import FORMATS
 from search_api.appearances.exports.listings import entry
-from search_api.http.compare import REPORT_POLICY, Name
+from search_api.http.compare import Name
 from search_api.http.context import context, heavy, may_write, service
-from search_api.http.downloads import download
-from search_api.http.forms import media
 from search_api.http.jobs import ACCEPTED, accepted
 from search_api.http.search import ExampleBody, FilterBody, Text
 from search_api.retrieval.question import MAX_EXAMPLES, MAX_JUDGED, Feedback
 from search_api.service.jobs import GrowingResult, Job, Lane
-from search_api.values.budget import BUDGET
 from search_api.values.schemas import Body, Id
 
 blueprint = APIBlueprint("appearances", __name__, url_prefix="/api")
@@ -42,7 +32,6 @@ MAX_TOPICS, MAX_ALL_EXAMPLES = 100, 200
 MAX_MASK_PIXELS = 100_000_000  # a waiting job holds its masks, at a byte a pixel
 MAX_POINTS = 200_000  # of all tracks of one job: about 80 MB, and hours on screen
 APPEARANCE_POINTS = 3  # an appearance itself takes as much memory as so many points
-MAX_CLIP_SECONDS = 1800  # of one download, which is made while the client waits
 UNNAMED = "object"
 
 
@@ -95,13 +84,6 @@ class FindBody(Evidence):
         return [topic.sought(topic.name) for topic in topics]
 
 
-class OneFile(BaseModel):
-    """Narrows a download."""
-
-    source: Text | None = Field(None, description="Only the appearances in this source")
-    path: Text | None = Field(None, description="Only those in the file with this path")
-
-
 class Found(GrowingResult):
     """A job's appearances, in the order in which they were found."""
 
@@ -140,9 +122,9 @@ def start_finding(json_data: FindBody) -> Response:
     found = Found([topic.name for topic in sought])
 
     def work(job: Job) -> Found:
-        for appearance in finder.find(opened, sought, conditions, least, job):
-            found.add(appearance)
-            job.check_wanted()
+        with closing(finder.find(opened, sought, conditions, least, job)) as finds:  # type: ignore[type-var]
+            for appearance in finds:
+                found.add(appearance)
         return found
 
     title = f"Finding {sought[0].name}" if len(sought) == 1 else f"Finding {len(sought)} topics"
@@ -153,99 +135,16 @@ def start_finding(json_data: FindBody) -> Response:
 @blueprint.doc(responses=ACCEPTED)
 def stop_finding(job: str) -> Response:
     """Stop a job that is finding. It then fails, and its `result` keeps what was found."""
-    finding = _finding(job)
+    finding = finding_job(job)
     if finding.lane != READERS and not may_write():
         raise Forbidden("this job was started with a write token, and needs one to stop it")
     finding.stop()
     return accepted(finding)
 
 
-@blueprint.get("/appearances/<job>/export/<format>")
-@blueprint.input(OneFile, location="query")
-@blueprint.doc(responses=media("*/*", "The file"))
-def export(job: str, format: str, query_data: OneFile) -> Response:
-    """A finished job's appearances as `json`, `csv`, `vtt`, `edl`, `otio` or `html`."""
-    if not (chosen := FORMATS.get(format.lower())):
-        raise NotFound(f"there is no format {format[:20]!r}: choose from {', '.join(FORMATS)}")
-    findings = _findings(job, query_data)
-    name = f"appearances.{format.lower()}"
-    response = download(name, chosen.media_type, lambda file: file.write(chosen.write(findings)))
-    response.headers["Content-Security-Policy"] = REPORT_POLICY
-    return response
-
-
-@blueprint.get("/appearances/<job>/clips/<int:number>")
-@blueprint.doc(responses=media("video/mp4", "The clip"))
-def clip(job: str, number: int) -> Response:
-    """A clip of one appearance, by its place in the job's `result`, from 0. The job may still be running."""
-    found: Found = _finding(job).result
-    findings = Findings(service(), found.topics, found.appearances[number : number + 1])
-    if not findings.in_video:
-        raise NotFound(f"this job has no appearance in video at place {number}")
-    (appearance,) = findings.in_video
-    _check_length(findings)
-    return download(clip_name(appearance), "video/mp4", lambda file: _write_one(findings, file))
-
-
-@blueprint.get("/appearances/<job>/clips")
-@blueprint.input(OneFile, location="query")
-@blueprint.doc(responses=media("application/zip", "The clips"))
-def clips(job: str, query_data: OneFile) -> Response:
-    """A ZIP with a clip of each appearance in video. Any that cannot be cut is named in `skipped.txt`."""
-    findings = _findings(job, query_data)
-    _check_length(findings)
-    return download("clips.zip", "application/zip", lambda file: _write_zip(findings, file))
-
-
-def _finding(name: str) -> Job:
+def finding_job(name: str) -> Job:
+    """The job with this id, whose result is a `Found`."""
     job = context().jobs.get(name)
     if not isinstance(job.result, Found):
         raise NotFound(f"the job {name} does not find appearances")
     return job
-
-
-def _findings(name: str, wanted: OneFile) -> Findings:
-    job = _finding(name)
-    if job.state != "done":
-        raise Conflict(f"the job has failed: {job.error}" if job.error else "the job is not done yet")
-    found: Found = job.result
-    chosen = [
-        each for each in found.appearances if wanted.source in (None, each.source) and wanted.path in (None, each.path)
-    ]
-    return Findings(service(), found.topics, chosen, show_places=may_write())
-
-
-def _check_length(findings: Findings) -> None:
-    if sum(appearance.seconds for appearance in findings.in_video) > MAX_CLIP_SECONDS:
-        raise TooLarge(
-            f"one download holds at most {MAX_CLIP_SECONDS // 60} minutes of clips: "
-            "fetch them singly or by `path`, or use `resight find --clips`"
-        )
-
-
-def _write_zip(findings: Findings, file: IO[bytes]) -> None:
-    skipped = []
-    with zipfile.ZipFile(file, "w") as archive:
-        for name, appearance in named_clips(findings):
-            try:
-                with _cut(findings, appearance) as path:
-                    archive.write(path, name)
-            except (Unavailable, Unreadable) as error:
-                skipped.append(f"{name}: {error}\n")
-        if skipped:
-            archive.writestr("skipped.txt", "".join(skipped))
-
-
-def _write_one(findings: Findings, file: IO[bytes]) -> None:
-    with _cut(findings, findings.in_video[0]) as path, path.open("rb") as written:
-        copyfileobj(written, file)
-
-
-@contextmanager
-def _cut(findings: Findings, appearance: Appearance) -> Iterator[Path]:
-    """A clip in a file that is gone after the block."""
-    with TemporaryDirectory() as folder:
-        path = Path(folder) / "clip.mp4"
-        with BUDGET.pictures.taken(BUDGET.for_pixels(appearance.width * appearance.height), "the clip"):
-            write_clip(findings.footage(appearance.content), appearance, path)
-        yield path

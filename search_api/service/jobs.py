@@ -23,6 +23,7 @@ class Lane:
 
 
 MAIN = Lane("jobs", queued=16, kept=200)
+STOPPED = "it was stopped"
 
 
 class GrowingResult(ABC):
@@ -43,7 +44,7 @@ class Job(Progress):
         self.problems: list[dict[str, str]] = []
         self.result: Any = None
         self.error = ""
-        self._is_stopped = False
+        self._is_stopped, self._starting = False, threading.Lock()
 
     @property
     def is_active(self) -> bool:
@@ -51,20 +52,23 @@ class Job(Progress):
         return self.state in ("queued", "running")
 
     def stop(self) -> None:
-        """Makes the job fail when it starts, or next tells its progress."""
-        self._is_stopped = True
+        """A job that waits fails at once, and one that runs when it next tells its progress."""
+        with self._starting:
+            self._is_stopped = True
+            if self.state == "queued":
+                self.error, self.state = STOPPED, "failed"
+                del self.work
 
-    def check_wanted(self) -> None:
-        """Raises if the job has been stopped."""
+    def _check_wanted(self) -> None:
         if self._is_stopped:
-            raise ResightError("it was stopped")
+            raise ResightError(STOPPED)
 
     def stage(self, name: str, total: float) -> None:
-        self.check_wanted()
+        self._check_wanted()
         self.step, self.done, self.total = name, 0.0, total
 
     def advance(self, work: float, frames: int = 0) -> None:
-        self.check_wanted()
+        self._check_wanted()
         self.done += work
 
     def problem(self, path: str, cause: str) -> None:
@@ -72,9 +76,11 @@ class Job(Progress):
 
     def run(self) -> None:
         """Does the work. A failure is kept in `error`, not raised."""
-        self.state = "running"
+        with self._starting:
+            if self._is_stopped:
+                return
+            self.state = "running"
         try:
-            self.check_wanted()
             self.result, self.state = self.work(self), "done"
         except (ResightError, OSError) as error:
             self.error, self.state = str(error), "failed"
@@ -89,7 +95,7 @@ class Jobs:
 
     def __init__(self) -> None:
         self._jobs: dict[str, Job] = {}  # replaced and never changed, so that reading it needs no lock
-        self._queues: dict[Lane, queue.Queue[Job]] = {}
+        self._queues: dict[Lane, queue.Queue[str]] = {}  # of ids, so that a job that is forgotten is also freed
         self._lock = threading.Lock()
 
     def submit(
@@ -113,7 +119,7 @@ class Jobs:
             if lane not in self._queues:
                 self._queues[lane] = queue.Queue()
                 threading.Thread(target=self._run, args=[lane], daemon=True).start()  # all jobs are safe to kill
-            self._queues[lane].put(job)
+            self._queues[lane].put(job.id)
         return job
 
     def check_room(self, lane: Lane = MAIN) -> None:
@@ -132,11 +138,15 @@ class Jobs:
         return list(self._jobs.values())[::-1]
 
     def _remember(self, job: Job) -> None:
-        """The oldest of its lane make room for it."""
+        """The oldest of its lane that have ended make room for it."""
         jobs = [*self._jobs.values(), job]
-        forgotten = [each for each in jobs if each.lane == job.lane][: -job.lane.kept]
+        in_lane = [each for each in jobs if each.lane == job.lane]
+        excess = max(0, len(in_lane) - job.lane.kept)
+        forgotten = [each for each in in_lane if not each.is_active][:excess]
         self._jobs = {each.id: each for each in jobs if each not in forgotten}
 
     def _run(self, lane: Lane) -> None:
         while True:
-            self._queues[lane].get().run()
+            name = self._queues[lane].get()  # before `_jobs` is read, which is replaced during the wait
+            if job := self._jobs.get(name):
+                job.run()

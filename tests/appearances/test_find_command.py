@@ -86,7 +86,7 @@ def test_without_the_original_it_says_so_and_writes_what_it_can(
     monkeypatch.setattr(finder, "find", find)
     arguments = "find", coffee, "-c", collection, "-o"
     said = resight(*arguments, tmp_path / "a.otio", "--clips", tmp_path / "clips", status=3).stderr
-    assert "films/three.mp4 was answered from keyframes only" in said and "counted from 00:00:00:00" in said
+    assert "1 appearance came from keyframes only" in said and "counted from 00:00:00:00" in said
     assert "0 clips" in said and '"target_url": "films/three.mp4"' in (tmp_path / "a.otio").read_text()
     resight(*arguments, tmp_path / "a.html")
     page = (tmp_path / "a.html").read_text()

@@ -10,7 +10,7 @@ import pytest
 
 from search_api.appearances import finder
 from search_api.appearances.exports.formats import FORMATS
-from search_api.http import appearances
+from search_api.http import appearance_files, appearances
 from search_api.http.access import Access
 from search_api.http.context import MAX_DOWNLOADS
 from tests.appearances.by_hand import hand_made
@@ -33,16 +33,17 @@ def gate(monkeypatch):
 
     monkeypatch.setattr(finder, "find", find)
     gate.set()
-    yield gate
-    gate.set()
+    return gate
 
 
 @pytest.fixture
-def reader(make_client, embedded_collection):
-    """A client with a read token."""
+def reader(make_client, embedded_collection, gate):
+    """A client with a read token. No job of its outlives the test, to start the real finder."""
     client = make_client(embedded_collection, Access(("r" * 16,), ("w" * 16,)))
     client.environ_base["HTTP_AUTHORIZATION"] = READ["Authorization"]
-    return client
+    yield client
+    for job in client.application.extensions["resight"].jobs.recent():
+        job.stop()
 
 
 @pytest.fixture
@@ -115,6 +116,9 @@ def test_a_stopped_job_keeps_what_it_found(reader, body, gate):
     gate.clear()
     response = reader.post("/api/appearances", json=body)
     running = until(reader, response, lambda job: job["result"]["appearances"])
+    for _ in range(appearances.READERS.kept + 1):  # one that waits gives up its place at once
+        waiting = reader.post("/api/appearances", json=body).json["job"]
+        assert reader.delete(f"/api/appearances/{waiting['id']}").json["job"]["state"] == "failed"
     assert reader.delete(f"/api/appearances/{running['id']}").status_code == 202
     job = until(reader, response, lambda job: job["state"] == "failed")
     assert job["error"] == "it was stopped" and len(job["result"]["appearances"]) == 1
@@ -124,7 +128,7 @@ def test_what_jobs_hold_is_bounded(reader, body, gate, monkeypatch):
     kept = appearances.READERS.kept
     done = [finished(reader, reader.post("/api/appearances", json=body))["id"] for _ in range(kept + 1)]
     assert [job["id"] for job in reader.get("/api/jobs").json["jobs"]] == done[:0:-1]
-    monkeypatch.setattr(appearances, "MAX_CLIP_SECONDS", 1.5)
+    monkeypatch.setattr(appearance_files, "MAX_CLIP_SECONDS", 1.5)
     assert fetch(reader, f"{done[-1]}/clips").status_code == 413
     monkeypatch.setattr(appearances, "MAX_POINTS", 8)
     job = until(reader, reader.post("/api/appearances", json=body), lambda job: job["state"] == "failed")
