@@ -14,9 +14,9 @@ from search_api.appearances.views import COLOURS, View
 from search_api.values.regions import Box
 
 PENALTY = 1.0  # of the ridge; 0.3 and 3 give the same boxes
-COLOUR_WEIGHT = 0.8  # of a patch's histogram beside its unit vector
+COLOUR_WEIGHT = 0.45  # of a patch's histogram beside its unit vector; at 0.8 a box shrinks to a bright jacket
 ENLARGEMENT = 4  # of a heat map, so that a box need not end where a patch does
-EDGE = 0.6  # the object is the connected area that is at least this share as hot as its peak
+EDGE = 0.6  # the object is the connected area that is at least this share as hot as its peak, or as 1
 
 
 def described(patches: np.ndarray, colours: np.ndarray | None) -> np.ndarray:
@@ -124,7 +124,7 @@ class Heat:
 
     def _around(self, peak: int) -> tuple[Sighting, np.ndarray]:
         strength = float(self._fine.flat[peak])
-        hot = self._fine >= min(strength, EDGE * strength)
+        hot = self._fine >= min(strength, EDGE * min(strength, 1))
         _, labels, stats, _ = cv2.connectedComponentsWithStats(hot.astype(np.uint8))
         x, y, width, height = stats[int(labels.flat[peak]), :4].tolist()
         across, down = self.window.width / hot.shape[1], self.window.height / hot.shape[0]

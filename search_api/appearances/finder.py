@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -57,7 +57,7 @@ def find(
         return evidence
 
     job = _Job(service.collection, table, each(gather, sought), min_confidence, progress)
-    progress.stage("Finding", sum(len(table.content(rows[0]).times) for rows in copies))
+    progress.stage("Finding", sum(_work(table.content(rows[0])) for rows in copies))
     waiting: deque[Future[list[Appearance]]] = deque()
     with ThreadPoolExecutor(cores(), thread_name_prefix="resight-find") as workers:
         try:
@@ -80,6 +80,11 @@ def _copies(table: FrameTable, where: Filter) -> list[list[int]]:
     return list(by_content.values())
 
 
+def _work(content: Content) -> float:
+    """Progress is counted in seconds of footage, and a photograph is as one."""
+    return max(1.0, content.end)
+
+
 def _name(table: FrameTable, row: int) -> tuple[str, str]:
     file = table.file(row)
     return table.sources[file.source].name, readable(file.path)
@@ -97,13 +102,22 @@ class _Job:
     def appearances(self, rows: Sequence[int]) -> list[Appearance]:
         """In the copies of one content."""
         content = self.table.content(rows[0])
-        findings = [found for found in self._findings(rows[0], content) if found.confidence >= self.least]
+        remaining = _work(content)
+
+        def tick(seconds: float) -> None:
+            nonlocal remaining
+            if self.ended.is_set():
+                raise CancelledError
+            remaining -= seconds
+            self.progress.advance(seconds)
+
+        findings = [found for found in self._findings(rows[0], content, tick) if found.confidence >= self.least]
         findings.sort(key=lambda found: (found.start or 0, found.topic, found.track[0].box))
-        self.progress.advance(len(content.times), len(content.times))
+        self.progress.advance(remaining, len(content.times))
         return [_spelled_out(found, _name(self.table, row), content) for row in rows for found in findings]
 
-    def _findings(self, row: int, content: Content) -> list[Finding]:
-        self._tick()
+    def _findings(self, row: int, content: Content, tick: Callable[[float], None]) -> list[Finding]:
+        tick(0)
         given = [topic.leads.get(content.id, {}) for topic in self.topics]
         leads = []
         screened = screen(self.collection, content, [topic.target for topic in self.topics], given)
@@ -112,16 +126,12 @@ class _Job:
                 leads.append((topic, kept))
         if not leads:
             return []
-        inquiry = Inquiry(self.collection, content, self.least, self._tick)
+        inquiry = Inquiry(self.collection, content, self.least, tick)
         try:
             return inquiry.in_original(self.table.locate(content.id), leads)
         except (Unavailable, Unreadable) as error:
             self.progress.problem(_name(self.table, row)[1], f"only its keyframes were looked at: {error}")
             return inquiry.in_keyframes(leads)
-
-    def _tick(self) -> None:
-        if self.ended.is_set():
-            raise CancelledError
 
 
 def _spelled_out(found: Finding, name: tuple[str, str], content: Content) -> Appearance:

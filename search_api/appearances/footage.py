@@ -11,7 +11,7 @@ from indexer.media.video import frames_between
 from search_api.appearances.follower import Follower
 from search_api.appearances.motion import Moment
 from search_api.appearances.probing import LARGEST, probe
-from search_api.appearances.screening import Candidate, Lead, stretches
+from search_api.appearances.screening import Lead, stretches
 from search_api.appearances.target import Target
 
 PROBES, PROBE_INTERVAL = 2, 10.0  # keyframes of a stretch that are looked at: so many, and one for so many seconds
@@ -26,26 +26,26 @@ def follower_for(
 ) -> Follower | None:
     """A follower for those stretches of a shot that probing bears out, if there are any."""
     accepted, finds = [], []
-    for candidate in stretches(content, leads):
-        ((start, end),) = candidate.stretches
-        familiarity = max(lead.familiarity for lead in candidate.leads)
-        best_first = sorted(candidate.leads, key=lambda lead: -lead.promise)
-        for lead in best_first[: PROBES + int((end - start) / PROBE_INTERVAL)]:
+    for stretch in stretches(content, leads):
+        familiarity = max(lead.familiarity for lead in stretch.leads)
+        best_first = sorted(stretch.leads, key=lambda lead: -lead.promise)
+        for lead in best_first[: PROBES + int((stretch.end - stretch.start) / PROBE_INTERVAL)]:
             find = probe(target, read(lead.time), lead)
             if find.confidence(lead, familiarity) >= min(least, WORTH_FOLLOWING):
-                accepted.append(candidate)
+                accepted.append(stretch)
                 finds.append((lead.time, find.box))
                 break
-    if not accepted:
-        return None
-    whole = Candidate([own.stretches[0] for own in accepted], [lead for own in accepted for lead in own.leads])
-    return Follower(target, whole, finds)
+    return Follower(target, accepted, finds) if accepted else None
 
 
 def walk(
-    path: Path, content: Content, shot: tuple[float, float], followers: Sequence[Follower], tick: Callable[[], None]
+    path: Path,
+    content: Content,
+    shot: tuple[float, float],
+    followers: Sequence[Follower],
+    tick: Callable[[float], None],
 ) -> None:
-    """Show each follower the frames that it wants. What none wants is not decoded."""
+    """Show each follower the frames that it wants. What none wants is not decoded. `tick` is told the seconds."""
     if not followers:
         return
     time, end = shot
@@ -55,7 +55,7 @@ def walk(
         recent: deque[Moment] = deque()
         with closing(_moments(path, content, time, end, longest)) as moments:
             for moment in moments:
-                tick()
+                tick(moment.until - moment.time)
                 recent.append(moment)
                 most = max(2, LOOK_BACK_BYTES // moment.picture.pixels.nbytes)
                 while len(recent) > most or moment.time - recent[0].time > LOOK_BACK:

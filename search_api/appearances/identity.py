@@ -16,7 +16,8 @@ COLOUR_WEIGHT = 0.3  # the ratio of the two weights in a logistic regression on 
 TWIN = 0.8  # the likeness of two things in one picture from which they are two of the same
 AS_ALIKE = 0.08  # a second instance is at most this much less like the examples than the first
 EVEN_ODDS = 0.76  # the likeness at which a thing in an unknown place is as likely the object as not
-SETTING = 0.2  # how much less likeness that takes in the very place where the example was taken
+SETTING = 0.23  # how much less likeness that takes in the very place where the example was taken
+FAIR_FIT, FIT_WEIGHT = 0.75, 0.5  # at which fit that holds, and how much likeness a unit of fit makes up for
 STEEPNESS = 25.0  # log odds for a unit of likeness
 
 
@@ -44,6 +45,11 @@ def are_twins(mutual: float, first: float, second: float) -> bool:
     return mutual >= TWIN and second >= min(first - AS_ALIKE, TWIN)
 
 
-def chance(likeness: float, familiarity: float = 0.0) -> float:
-    """That a thing is the object, given its likeness and how surely it is in the example's setting."""
-    return float(expit(STEEPNESS * (likeness - EVEN_ODDS + SETTING * familiarity)))
+def chance(likeness: float, fit: float = 0.0, familiarity: float = 0.0) -> float:
+    """That a thing is the object.
+
+    In an unknown place only its likeness counts, since a detector takes any dog for this dog. In the example's own
+    setting, where the detector has learnt what else is there, less likeness will do, and its `fit` counts too.
+    """
+    allowance = max(0.0, SETTING + FIT_WEIGHT * (min(fit, 1) - FAIR_FIT))
+    return float(expit(STEEPNESS * (likeness - EVEN_ODDS + familiarity * allowance)))

@@ -19,7 +19,7 @@ from search_api.appearances.appearance import TrackPoint
 from search_api.appearances.evidence import Evidence
 from search_api.appearances.footage import follower_for, walk
 from search_api.appearances.probing import LARGEST, further_instances, probe
-from search_api.appearances.screening import Lead
+from search_api.appearances.screening import Lead, keyframe_after, keyframe_before
 from search_api.appearances.trail import Trail
 from search_api.appearances.verdict import joined, judge
 from search_api.values.regions import Box
@@ -47,7 +47,7 @@ class Inquiry:
     collection: Collection
     content: Content
     least: float
-    tick: Callable[[], None]  # called often, and raises if the answer is no longer wanted
+    tick: Callable[[float], None]  # is told the seconds of footage done, and raises if the answer is no longer wanted
 
     def in_original(self, path: Path, leads: Leads) -> list[Finding]:
         """By looking closely."""
@@ -66,13 +66,13 @@ class Inquiry:
         return [found for topic, own in leads for found in self._from_leads(topic, own, self._thumbnail)]
 
     def _thumbnail(self, time: float) -> Picture:
-        keyframe = max([self.content.times[0], *(own for own in self.content.times if own <= time)])
+        keyframe = keyframe_before(self.content, time + 0.0005)
         stored = read_photo(self.collection.thumbnail(frame_id(self.content.id, keyframe)))
         return Picture(stored.pixels, *self.content.size(time))
 
     def _in_photograph(self, picture: Picture, leads: Leads) -> Iterator[Finding]:
         for topic, (lead, *_) in leads:
-            self.tick()
+            self.tick(0)
             find = probe(topic.target, picture, lead)
             confidence = find.confidence(lead, lead.familiarity)
             if confidence >= self.least:
@@ -82,7 +82,7 @@ class Inquiry:
     def _in_shot(self, path: Path, shot: Shot, leads: Leads) -> list[Finding]:
         @lru_cache(4)
         def read(time: float) -> Picture:
-            self.tick()
+            self.tick(0)
             return read_frame(path, time, LARGEST, self.content)
 
         followers = [follower_for(topic.target, self.content, own, read, self.least) for topic, own in leads]
@@ -107,13 +107,13 @@ class Inquiry:
         """Runs of keyframes that show the object, each of which stands for all the time until the next."""
         runs: list[Finding] = []
         for lead in leads:
-            self.tick()
+            self.tick(0)
             find = probe(topic.target, read(lead.time), lead)
             confidence = find.confidence(lead, lead.familiarity)
             if confidence < min(self.least, 0.5):
                 continue
             start, end = self.content.shot(lead.time)
-            until = min([end, *(time for time in self.content.times if time > lead.time)])
+            until = min(end, keyframe_after(self.content, lead.time))
             found = Finding(
                 topic.name, lead.time, until, confidence, (TrackPoint(lead.time, find.box),), lead.time, True
             )

@@ -24,15 +24,16 @@ class Find:
     box: Box
     portrait: Portrait
     likeness: float
+    fit: float  # the detector's heat on it; 0 if keypoints placed it
 
     def confidence(self, lead: Lead, familiarity: float) -> float:
         """By the search or by the close look, whichever is surer."""
-        return max(lead.confidence, chance(self.likeness, familiarity))
+        return max(lead.confidence, chance(self.likeness, self.fit, familiarity))
 
 
 def probe(target: Target, picture: Picture, lead: Lead) -> Find:
     """Where keypoints have placed the object, or else the best of a few guesses."""
-    box = clipped(lead.box or everything(picture), everything(picture))
+    box, fit = clipped(lead.box or everything(picture), everything(picture)), 0.0
     if not (lead.is_placed and min(box.width, box.height) >= 1):
         guesses = [box if min(box.width, box.height) >= 1 else everything(picture)]
         if lead.familiarity or lead.confidence >= 0.5:  # stored parts are too coarse for small things
@@ -43,9 +44,10 @@ def probe(target: Target, picture: Picture, lead: Lead) -> Find:
         for guess in guesses:
             if not any(guess.overlap(sighting.box) > 0.3 for sighting in found):
                 found.append(target.examine(picture, guess)[1])
-        box = clipped(max(found, key=lambda sighting: sighting.strength).box, everything(picture))
+        best = max(found, key=lambda sighting: sighting.strength)
+        box, fit = clipped(best.box, everything(picture)), best.strength
     portrait = Portrait.of(picture, box)
-    return Find(box, portrait, target.likeness(portrait))
+    return Find(box, portrait, target.likeness(portrait), fit)
 
 
 def further_instances(target: Target, picture: Picture, first: Find) -> list[Box]:

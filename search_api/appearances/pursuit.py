@@ -9,13 +9,12 @@ from search_api.appearances.detector import Detector, Sighting
 from search_api.appearances.motion import Moment, flow
 from search_api.appearances.trail import Step, Trail
 from search_api.appearances.views import View, everything, look_closely
-from search_api.values.regions import Box
 
 # Seconds until the next look, by the overlap of a sighting with the box that the flow brought: a surprise hurries it.
 OVERLAPS, WAITS = (0.4, 0.6, 0.8), (0.11, 0.23, 0.47)
 HURRIED = WAITS[1]
 STRIDE = 1.0  # sides that a box may be carried without a look
-PRESENT = 0.47  # the strength of a sighting that keeps a pursuit going
+PRESENT = 0.5  # the strength of a sighting that keeps a pursuit going
 PATIENCE = 1.0  # seconds for which a thing may go unseen
 IN_VIEW = 0.35  # with less of its box in the picture, a thing has left
 CORRECTION = np.array([1.0, 1.0, 0.5, 0.5])  # how far a box moves to a sighting: sizes are the noisier
@@ -25,12 +24,13 @@ MOST_GROWTH = 0.7  # of the logarithm of a side at one look
 class Pursuit:
     """Optical flow carries the box, and a close look corrects it a few times a second."""
 
-    def __init__(self, trail: Trail, moment: Moment, box: Box, plain: Detector, backwards: bool = False) -> None:
-        self.trail, self.box, self.is_over = trail, box, False
-        self._plain, self._backwards, self._moment = plain, backwards, moment
-        self._looked = self._seen = moment.time
+    def __init__(self, trail: Trail, moment: Moment, taught: Detector, backwards: bool = False) -> None:
+        """From the trail's step in `moment`, which is its only one. `taught` is the detector of the examples alone."""
+        self.trail, self.box, self.is_over = trail, trail.steps[0].box, False
+        self._taught, self._backwards, self._moment = taught, backwards, moment
+        self.portrayed = self._looked = self._seen = moment.time
         self._wait, self._velocity, self._carried = HURRIED, np.zeros(4), 0.0
-        self._size = side(box)  # when it was last wholly in view
+        self._size = side(self.box)  # when it was last wholly in view
         self._unconfirmed: list[tuple[Moment, Step]] = []  # since the thing was last seen
 
     def advance(self, moment: Moment, detector: Detector) -> tuple[View, Sighting] | None:
@@ -83,7 +83,7 @@ class Pursuit:
         """A thing that is half out of the picture is still looked at from its usual distance."""
         view = look_closely(moment.picture, scaled(step.box, min(2, max(1, self._size / side(step.box)))))
         sighting = detector.heat(view).near(step.box)
-        step.fit = self._plain.heat(view).within(sighting.box)
+        step.fit = self._taught.heat(view).within(sighting.box)
         return view, sighting
 
     def _confirm(self, count: int) -> None:
@@ -93,5 +93,6 @@ class Pursuit:
             self.trail.steps += steps
             return
         for step in steps:  # a step holds the motion that leads to it from the earlier one
-            self.trail.steps[0].motion, step.motion = None if step.motion is None else -step.motion, None
+            self.trail.steps[0].motion = None if step.motion is None else -step.motion
+            step.motion = None
             self.trail.steps.insert(0, step)

@@ -1,5 +1,6 @@
 """Which footage is worth decoding. The index names keyframes, and keyframes name stretches of shots."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -36,16 +37,12 @@ class Lead:
 
 
 @dataclass(frozen=True)
-class Candidate:
-    """The parts of a shot in which one topic is looked for."""
+class Stretch:
+    """A part of a shot in which one topic is looked for."""
 
-    stretches: Sequence[tuple[float, float]]
+    start: float
+    end: float
     leads: Sequence[Lead]
-
-    @property
-    def anchors(self) -> list[tuple[float, Box]]:
-        """The times and places that the index is sure of."""
-        return [(lead.time, lead.box) for lead in self.leads if lead.box and lead.is_placed]
 
 
 def screen(
@@ -68,18 +65,27 @@ def screen(
     return [[own[time] for time in sorted(own)] for own in leads]
 
 
-def stretches(content: Content, leads: Sequence[Lead]) -> list[Candidate]:
+def keyframe_before(content: Content, time: float) -> float:
+    """The time of the last keyframe that is earlier, or else of the first."""
+    return content.times[max(0, bisect_left(content.times, time) - 1)]
+
+
+def keyframe_after(content: Content, time: float) -> float:
+    """The time of the first keyframe that is later, or else the file's end."""
+    later = bisect_right(content.times, time)
+    return content.times[later] if later < len(content.times) else content.end
+
+
+def stretches(content: Content, leads: Sequence[Lead]) -> list[Stretch]:
     """Leads of one shot, gathered where the footage around them overlaps."""
     start, end = content.shot(leads[0].time)
-    keyframes = np.array(content.times)
     gathered: list[tuple[float, float, list[Lead]]] = []
     for lead in leads:
-        before, after = keyframes[keyframes < lead.time], keyframes[keyframes > lead.time]
-        since = max(start, min([lead.time - REACH, *before[-1:].tolist()]))
-        until = min(end, max([lead.time + REACH, *after[:1].tolist()]))
+        since = max(start, min(lead.time - REACH, keyframe_before(content, lead.time)))
+        until = min(end, max(lead.time + REACH, keyframe_after(content, lead.time)))
         members: list[Lead] = []
         if gathered and since <= gathered[-1][1]:
             since, _, members = gathered.pop()
         members.append(lead)
         gathered.append((since, until, members))
-    return [Candidate([(since, until)], members) for since, until, members in gathered]
+    return [Stretch(*stretch) for stretch in gathered]

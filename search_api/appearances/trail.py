@@ -4,6 +4,7 @@ from bisect import bisect_right
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from operator import attrgetter
+from statistics import fmean
 
 import numpy as np
 from scipy.linalg import solveh_banded
@@ -18,7 +19,7 @@ from search_api.values.regions import Box
 STIFFNESS = np.array([0.02, 0.02, 0.25, 0.25])
 GUESSED = 0.1  # what remains of that where the flow failed
 TOLERANCE = 0.04  # a point is left out of a track if the line between its neighbours misses it by this share of a side
-DOUBT = 0.15
+DOUBT = 0.25  # what a trail of one sighting loses in merit
 RECENT = 4  # sightings
 BEST_PORTRAITS = 3  # whose mean likeness is a trail's; the best alone would favour long trails
 
@@ -46,22 +47,23 @@ class Trail:
     """Steps in order of time, with how like the object the thing was found to be."""
 
     steps: list[Step]
-    likenesses: list[tuple[float, float, float]] = field(default_factory=list)  # each with its time
-    trusted: bool = False
-    twin: float = 0.0
+    likenesses: list[float] = field(default_factory=list)  # of its portraits to the examples
+    twin: float = 0.0  # its highest likeness to a leader that was followed at the same time
 
     @property
     def start(self) -> float:
+        """When the thing is first there."""
         return self.steps[0].time
 
     @property
     def end(self) -> float:
+        """When it is gone."""
         return self.steps[-1].until
 
     @property
     def likeness(self) -> float:
         """To the examples, where it is seen best."""
-        return float(np.mean(sorted(own[1] for own in self.likenesses)[-BEST_PORTRAITS:]))
+        return float(np.mean(sorted(self.likenesses)[-BEST_PORTRAITS:]))
 
     @property
     def strength(self) -> float:
@@ -74,10 +76,19 @@ class Trail:
         return float(np.median([step.fit for step in self.steps if step.sighting]))
 
     @property
+    def best_fit(self) -> float:
+        """The upper quartile of its sightings."""
+        return float(np.quantile([step.fit for step in self.steps if step.sighting], 0.75))
+
+    @property
     def recent_fit(self) -> float:
-        """The mean fit of its last few sightings."""
-        fits = (step.fit for step in reversed(self.steps) if step.sighting)
-        return float(np.mean(list(islice(fits, RECENT))))
+        """The mean of its last few sightings."""
+        return fmean(islice((step.fit for step in reversed(self.steps) if step.sighting), RECENT))
+
+    @property
+    def recent_strength(self) -> float:
+        """The mean of its last few sightings."""
+        return fmean(islice((step.sighting.strength for step in reversed(self.steps) if step.sighting), RECENT))
 
     @property
     def merit(self) -> float:

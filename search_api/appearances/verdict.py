@@ -11,7 +11,7 @@ from search_api.appearances.identity import are_twins, chance
 from search_api.appearances.screening import Lead
 from search_api.appearances.trail import Trail
 
-SAME = 0.78  # the share of the best trail's strength at which another is as likely the same thing as not
+SAME = 0.76  # the share of the best trail's strength at which another is as likely the same thing as not
 SAME_STEEPNESS = 25.0
 BESIDE = 0.3  # what remains of the chance of a thing that is seen beside the object and is not its twin
 HIDDEN = 1.5  # seconds for which an object may be out of sight within one appearance
@@ -30,7 +30,7 @@ def judge(trails: Sequence[Trail], leads: Sequence[Lead], refused: Sequence[floa
     ranked = sorted(trails, key=lambda trail: -trail.merit)
     best, familiarity = ranked[0], max(lead.familiarity for lead in leads)
     alike = [trail for trail in ranked if _sameness(trail, best) >= 0.5]
-    in_shot = max(max(chance(trail.likeness, familiarity), _support(trail, leads)) for trail in alike)
+    in_shot = max(max(chance(trail.likeness, trail.best_fit, familiarity), _support(trail, leads)) for trail in alike)
     judged: list[tuple[Trail, float]] = []
     for whole in ranked:
         trail: Trail | None = whole

@@ -39,11 +39,11 @@ class View:
         across = _cover(self.window.x, self.window.width, columns, box.x, box.width)
         return np.outer(down, across).astype(np.float32)
 
-    def clear_of(self, boxes: Sequence[Box]) -> np.ndarray:
-        """(rows, columns) bool: the patches that lie well outside all these boxes."""
+    def clear_of(self, boxes: Sequence[Box], margin: float = 1.25) -> np.ndarray:
+        """(rows, columns) bool: the patches outside all these boxes, even if each is enlarged by `margin`."""
         clear = np.ones(self.patches.shape[:2], bool)
         for box in boxes:
-            clear &= self.cover(scaled(box, 1.25)) < 0.2
+            clear &= self.cover(scaled(box, margin)) < 0.2
         return clear
 
 
