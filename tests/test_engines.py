@@ -1,6 +1,7 @@
 """The contract that both engines keep."""
 
 import os
+from itertools import count
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,9 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from indexer.encoding.fields import Schema, Tokens
+from indexer.encoding.whitening import as_bytes
 from indexer.engines import open_engine
 from indexer.engines.base import Document, IndexLost
 from indexer.engines.embedded import index as embedded
+from indexer.engines.embedded import reader
+from indexer.features.vectors import unit
 from indexer.store.filters import EVERYTHING, Facts, Filter
 
 SCHEMA = Schema(("words",), {"one": (1, 16), "many": (3, 8)}, ("blob",))
@@ -168,3 +172,27 @@ def test_approximate_search_finds_the_near_among_many(engine, tmp_path):
     index.put(Document(key, Facts("s", "p", "photo", 0), {"many": own}) for key, own in enumerate(vectors))
     expected = np.argsort(-(vectors.astype(int) @ vectors[7, 1]).max(axis=1))[:10]
     assert len(np.intersect1d(index.top_by_vector("many", vectors[7, 1], 10, EVERYTHING).keys, expected)) >= 9
+
+
+@settings(max_examples=5)
+@given(st.integers(0, 2**32 - 1))
+def test_approximate_search_agrees_with_exact_search_over_uneven_segments(tmp_path_factory, seed):
+    """A segment may be one photograph, the near copies of a still camera, or a thousand of all kinds."""
+    random, schema = np.random.default_rng(seed), Schema((), {"one": (1, 256)}, ())
+    kinds = random.normal(0.5, 1, (40, 256))
+    batches = [
+        kinds[random.integers(0, 40, size)] + random.normal(0, 0.7, (size, 256)) for size in (1, 1500, 2, 1, 900)
+    ]
+    batches += [kinds[kind] + random.normal(0, 0.05, (size, 256)) for kind, size in ((0, 400), (1, 7), (2, 1))]
+    batches = [as_bytes(unit(batch)) for batch in batches]
+    vectors, keys = np.vstack(batches), count()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(reader, "LEAST_REFINED", 150)
+        index = new_engine("embedded", tmp_path_factory.mktemp("uneven")).create("main", schema)
+        for batch in batches:
+            index.put(Document(next(keys), Facts("s", "p", "photo", 0), {"one": own[None]}) for own in batch)
+        for batch in batches:
+            query = as_bytes(unit(unit(batch[0].astype(float)) + random.normal(0, 0.01, 256)))
+            exact = np.sort(vectors.astype(int) @ query)[::-1][:10]
+            found = index.top_by_vector("one", query, 10, EVERYTHING).scores
+            assert found[0] >= 0.999 * exact[0] and (found >= 0.98 * exact).all()

@@ -28,11 +28,14 @@ def test_best_products(seed, width, count):
 
 
 @given(seeds, st.integers(1, 200), st.integers(1, 150))
-def test_least_hamming(seed, width, frames):
+def test_estimates_from_signs(seed, width, frames):
     vectors = np.random.default_rng(seed).integers(-128, 128, (frames, 3, width), np.int8)
-    signs = Signs.of(vectors)
-    expected = ((vectors > signs.centre) != (vectors[0, 0] > signs.centre)).sum(axis=2).min(axis=1)
-    assert signs.distances(vectors[0, 0])[:frames].tolist() == expected.tolist()
+    signs, query = Signs.of(vectors), vectors[0, 0]
+    residuals, asked = vectors - signs.centre, query - signs.centre
+    agreement = 1 - 2 * ((residuals > 0) != (asked > 0)).mean(axis=2)
+    between = np.linalg.norm(residuals, axis=2) * np.linalg.norm(asked) * (1.5 * agreement - 0.5 * agreement**3)
+    expected = (query @ signs.centre + residuals @ signs.centre + between).max(axis=1)
+    np.testing.assert_allclose(signs.products(query)[:frames], expected, rtol=1e-3, atol=1)
 
 
 @given(seeds, st.sampled_from([1, 2, 10**9]), st.integers(0, 30))

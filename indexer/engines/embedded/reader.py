@@ -50,19 +50,18 @@ class Reader:
 
     def top_by_tokens(self, field: str, ids: np.ndarray, weights: np.ndarray, count: int, where: Filter) -> TopKeys:
         asked = ids.astype(np.int64), weights.astype(np.float32)
-        scores = self._column(lambda segment: token_scores(segment.postings[field], *asked), np.float32)
+        scores = self._column(lambda segment: token_scores(segment.postings[field], *asked))
         scores *= self._allowed(where)
         rows = np.flatnonzero(scores >= max(np.finfo(np.float32).tiny, _bound(scores, count)))
         return best(self.keys[rows], scores[rows], count)
 
     def top_by_vector(self, field: str, vector: np.ndarray, count: int, where: Filter) -> TopKeys:
-        """Where there are many frames, the signs of their vectors choose those whose products are computed."""
+        """Where there are many frames, estimates from their signs choose those whose products are computed."""
         allowed, refined = self._allowed(where), max(REFINED * count, LEAST_REFINED)
         if np.count_nonzero(allowed) > refined:
-            distances = self._column(lambda segment: segment.signs[field].distances(vector), np.int16)
-            nearness = (len(vector) + 1 - distances) * allowed
-            rows = np.flatnonzero(nearness >= _bound(nearness, refined))
-            rows = np.sort(rows[np.argsort(-nearness[rows], kind="stable")[: 2 * refined]])  # ties can be many
+            estimates = self._column(lambda segment: segment.signs[field].products(vector))
+            estimates[~allowed] = -np.inf
+            rows = np.sort(np.argpartition(estimates, -refined)[-refined:])
         else:
             rows = np.flatnonzero(allowed)
         found = [segment.blobs(field, *own) for segment, *own in self._by_segment(np.arange(len(rows)), rows)]
@@ -75,8 +74,8 @@ class Reader:
             if start < end:
                 yield segment, places[start:end], rows[start:end] - first
 
-    def _column(self, compute: Callable[[Segment], np.ndarray], dtype: type) -> np.ndarray:
-        column: np.ndarray = np.empty(len(self.keys), dtype)
+    def _column(self, compute: Callable[[Segment], np.ndarray]) -> np.ndarray:
+        column = np.empty(len(self.keys), np.float32)
 
         def fill(part: slice) -> None:
             for segment, first in zip(self.segments[part], self.firsts[part], strict=True):
