@@ -112,8 +112,6 @@ def copy_collection(resight, media, tmp_path_factory):
 
     def copy(engine="embedded"):
         folder = shutil.copytree(first, tmp_path_factory.mktemp("copy") / "collection")
-        settings = json.loads((folder / "collection.json").read_text())
-        (folder / "collection.json").write_text(json.dumps(settings | {"id": os.urandom(6).hex()}))
         if engine != "embedded":
             resight("index", media / "photos", "-c", folder, "--engine", engine)
         return folder

@@ -7,19 +7,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from indexer.features.networks import PATCH_NETWORK
 from indexer.features.vectors import GRIDS, Vectors, unit
 
-FAMILY = "dinov2-small-parts-1"
-PARTS = 64  # in a frame, at most. 32 cost 0.6 of mAP, and all 300 patches gain nothing
+FAMILY = f"{PATCH_NETWORK.name}-parts-1"
+TILE_PARTS = 64  # in an ordinary frame, at most. 32 cost 0.6 of mAP, and all 300 patches gain nothing
+MAX_PARTS = 256  # in all the tiles of a frame, so that a byte can name a part
 
 
 @dataclass(frozen=True)
 class Parts:
+    """The parts of an image, and where each lies."""
+
     vectors: np.ndarray  # (n, 384) float32 unit vectors
     labels: np.ndarray  # (rows, columns) uint8: the part of each patch
 
     @classmethod
-    def of(cls, patches: np.ndarray, count: int = PARTS) -> "Parts":
+    def of(cls, patches: np.ndarray, count: int = TILE_PARTS) -> "Parts":
         """From (rows, columns, d) patch tokens, by Ward's clustering."""
         from scipy.cluster.hierarchy import fcluster, ward
 
@@ -29,6 +33,19 @@ class Parts:
             labels = fcluster(ward(np.sqrt((2 - 2 * cosines).clip(0))), count, "maxclust") - 1
         members = (labels == np.arange(labels.max() + 1)[:, None]).astype(np.float32)
         return cls(unit(members @ tokens), labels.reshape(patches.shape[:2]).astype(np.uint8))
+
+    @classmethod
+    def of_tiles(cls, grid: list[list[np.ndarray]]) -> "Parts":
+        """From the patch tokens of rows of tiles. Each tile keeps parts of its own."""
+        count = min(TILE_PARTS, MAX_PARTS // sum(map(len, grid)))
+        vectors: list[np.ndarray] = []
+        labels: list[list[np.ndarray]] = [[] for _ in grid]
+        for row, tiles in zip(labels, grid, strict=True):
+            for patches in tiles:
+                own = cls.of(patches, count)
+                row.append(own.labels + sum(map(len, vectors)))
+                vectors.append(own.vectors)
+        return cls(np.vstack(vectors), np.block(labels))
 
     @classmethod
     def of_regions(cls, vectors: Vectors) -> "Parts":
@@ -44,6 +61,7 @@ class Parts:
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Parts":
+        """From the store."""
         (low, high), levels = arrays["limits"].astype(np.float32), arrays["levels"]
         return cls(unit(low + np.hstack([levels & 15, levels >> 4]) * ((high - low) / 15)), arrays["labels"])
 

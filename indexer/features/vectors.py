@@ -4,7 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-FAMILY = "dinov2-small-1"
+from indexer.features.networks import PATCH_NETWORK
+from indexer.features.networks.network import Network
+
+
+def family(network: Network) -> str:
+    """The family of features that holds a network's vectors of whole frames."""
+    return f"{network.name}-1"
+
+
+FAMILY = family(PATCH_NETWORK)
 GRIDS = ((1, 1.0), (2, 0.6), (4, 0.35))  # regions along each side, and their share of that side
 
 # (21, 4): x, y, width and height as fractions of the frame
@@ -20,19 +29,24 @@ REGIONS = np.array(
 
 @dataclass(frozen=True)
 class Vectors:
+    """What the patch network makes of a frame, beside its parts."""
+
     whole: np.ndarray  # (384,) float32: the class token
     regions: np.ndarray  # (21, 384) float32: the mean patch token of each of REGIONS
 
     def to_arrays(self) -> dict[str, np.ndarray]:
+        """For the store."""
         return {"vectors": np.vstack([self.whole, self.regions]).astype(np.float16)}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Vectors":
+        """From the store."""
         vectors = arrays["vectors"].astype(np.float32)
         return cls(vectors[0], vectors[1:])
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
+    """Scaled to length 1 along the last axis. Zero stays zero."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 

@@ -19,8 +19,6 @@ from indexer.media.picture import Picture
 from indexer.media.shots import Keyframe, keyframes
 from indexer.media.tiles import working_side
 
-WORKING_SIZE = 768  # pixels on the longer side, at most, from which features are extracted
-
 
 @dataclass(frozen=True)
 class Identity:

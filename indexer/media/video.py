@@ -75,10 +75,6 @@ class Video:
             self.end = max(round(time + frame.duration, 3), shown)
             yield shown, frame
 
-    def picture(self, frame: Frame, longest: int | None) -> Picture:
-        """The frame as shown, reduced until its longer side is at most `longest`."""
-        return frame.picture(longest)
-
     def damage(self) -> str:
         """Once all frames are read: what was left out, if anything."""
         is_stated = not (self._may_jump or self._is_raw)  # theirs is only an estimate

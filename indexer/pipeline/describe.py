@@ -1,24 +1,99 @@
 """From a frame's pixels to its stored features."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
+import cv2
 import numpy as np
 
-from indexer.features import sift
+from indexer.features import parts, sift, vectors
 from indexer.features.networks import PATCH_NETWORK
+from indexer.features.networks.network import Network
 from indexer.features.parts import Parts
-from indexer.features.vectors import Vectors, pool_regions
-from indexer.media.picture import jpeg
+from indexer.features.vectors import Vectors, pool_regions, unit
+from indexer.media.picture import fitted, jpeg
+from indexer.media.tiles import tile_grid
 from indexer.store import frames
 from indexer.store.collection import Collection
+from indexer.store.files import write_arrays, write_atomic
 
 THUMBNAIL_SIZE, THUMBNAIL_QUALITY = 288, 70
+TILE_SIDE = 768  # pixels: more than any network takes, so that each can reduce it further at little cost
+
+
+class FramePixels:
+    """A frame at its working size, and the forms in which the extractors take it."""
+
+    def __init__(self, pixels: np.ndarray) -> None:
+        self.pixels = pixels
+        self.columns, self.rows = tile_grid(pixels.shape[1], pixels.shape[0])
+
+    @cached_property
+    def reduced(self) -> np.ndarray:
+        """The frame at the size that the networks need."""
+        size = fitted(self.pixels.shape[1], self.pixels.shape[0], TILE_SIDE * max(self.columns, self.rows))
+        return cv2.resize(self.pixels, size, interpolation=cv2.INTER_AREA)
+
+    @cached_property
+    def tiles(self) -> list[np.ndarray]:
+        """Row by row, and all of one size. An ordinary frame is one tile."""
+        height, width = self.reduced.shape[0] // self.rows, self.reduced.shape[1] // self.columns
+        corners = [(row * height, column * width) for row in range(self.rows) for column in range(self.columns)]
+        return [np.ascontiguousarray(self.reduced[top : top + height, left : left + width]) for top, left in corners]
+
+    def keypoints(self) -> sift.Keypoints:
+        """Of the whole frame."""
+        return sift.detect(self.pixels, tiles=self.columns * self.rows)
+
+    def regions_and_parts(self) -> tuple[Vectors, Parts]:
+        """The patches of the tiles are laid side by side, as if the network had seen them at once."""
+        seen = PATCH_NETWORK.embed(self.tiles)
+        grid = [
+            [tile.patches for tile in seen[start : start + self.columns]] for start in range(0, len(seen), self.columns)
+        ]
+        patches = np.vstack([np.hstack(row) for row in grid])
+        return Vectors(np.mean([tile.whole for tile in seen], axis=0), pool_regions(patches)), Parts.of_tiles(grid)
+
+    def global_vectors(self, network: Network) -> np.ndarray:
+        """(n, d) unit vectors: of the whole frame, and then of its tiles if it has several."""
+        views = [self.reduced, *self.tiles] if len(self.tiles) > 1 else [self.reduced]
+        return unit(np.stack([seen.whole for seen in network.embed(views)]))
+
+
+def lacks_features(collection: Collection, frame: str, networks: Sequence[Network]) -> bool:
+    """Whether `describe` has anything to add to a frame."""
+    families = (sift.FAMILY, vectors.FAMILY, parts.FAMILY, *map(vectors.family, networks))
+    return not all(collection.features(family, frame).exists() for family in families)
+
+
+def describe(
+    collection: Collection, frame: str, pixels: np.ndarray, networks: Sequence[Network], anew: bool = False
+) -> None:
+    """Extract and store whatever the frame lacks, or with `anew` everything.
+
+    The thumbnail comes last, and so marks a frame that is finished.
+    """
+
+    def lacks(family: str) -> bool:
+        return anew or not collection.features(family, frame).exists()
+
+    picture = FramePixels(pixels)
+    is_newly_tiled = lacks(sift.FAMILY) and len(picture.tiles) > 1  # parts of the frame as a whole are too coarse
+    if lacks(vectors.FAMILY) or lacks(parts.FAMILY) or is_newly_tiled:
+        regions, own_parts = picture.regions_and_parts()
+        write_arrays(collection.features(parts.FAMILY, frame), own_parts.to_arrays())
+        write_arrays(collection.features(vectors.FAMILY, frame), regions.to_arrays())
+    if lacks(sift.FAMILY):
+        frames.store_keypoints(collection, frame, picture.keypoints())
+    for network in networks:
+        if lacks(vectors.family(network)):
+            frames.store_global_vectors(collection, frame, network, picture.global_vectors(network))
+    if anew or not collection.thumbnail(frame).exists():
+        write_atomic(collection.thumbnail(frame), jpeg(pixels, THUMBNAIL_SIZE, THUMBNAIL_QUALITY))
 
 
 def extract_batch(collection: Collection, batch: Sequence[tuple[str, np.ndarray]]) -> None:
     """Store the features and thumbnails of frames, given by id and pixels."""
-    keypoints = [sift.detect(pixels) for _, pixels in batch]
-    embeddings = PATCH_NETWORK.embed([pixels for _, pixels in batch])
-    for (frame, pixels), local, seen in zip(batch, keypoints, embeddings, strict=True):
-        features = frames.Features(local, Vectors(seen.whole, pool_regions(seen.patches)), Parts.of(seen.patches))
-        frames.store(collection, frame, features, jpeg(pixels, THUMBNAIL_SIZE, THUMBNAIL_QUALITY))
+    networks = frames.global_networks(collection)
+    for frame, pixels in batch:
+        describe(collection, frame, pixels, networks, anew=True)

@@ -13,6 +13,7 @@ from indexer.encoding.generation import Generation, fit
 from indexer.engines import open_engine
 from indexer.engines.base import Document, Index, IndexLost
 from indexer.errors import Unavailable
+from indexer.features.vectors import family
 from indexer.parallel import each, slices
 from indexer.progress import SILENT, Progress
 from indexer.store import frames
@@ -23,6 +24,7 @@ from indexer.store.table import FrameTable
 
 SAMPLE = 2000  # frames that a generation is fitted to: enough for the largest vocabulary, in 0.5 GB at most
 OUTGROWN = 0.5  # the next generation is fitted once this many new frames have come for each that the last one saw
+NETWORK_SAMPLE = 32  # frames that tell which networks' vectors the collection has
 CHUNK = 128  # frames encoded at a time
 
 
@@ -49,9 +51,10 @@ def publish(
         if not len(table):
             new = Published(new.engine, catalog=catalog.version, owner=new.owner)
         else:
-            if refit or _outgrown(old, catalog.arrivals, len(table)):
-                new = replace(new, generation=_fit(collection, table, progress), index="")
-                new = replace(new, fitted_frames=len(table), fitted_arrivals=catalog.arrivals)
+            networks = _networks(collection, table, old)
+            if refit or _outgrown(old, catalog.arrivals, len(table)) or networks != old.networks:
+                new = replace(new, generation=_fit(collection, table, networks, progress), index="")
+                new = replace(new, fitted_frames=len(table), fitted_arrivals=catalog.arrivals, networks=networks)
             new = _fill(collection, table, new, old, progress, compare_keys)
             if not saved or new.generation != old.generation:
                 table.save(collection.table(new))
@@ -78,10 +81,23 @@ def _outgrown(published: Published, arrivals: int, count: int) -> bool:
     return not published.generation or fresh > OUTGROWN * published.fitted_frames
 
 
-def _fit(collection: Collection, table: FrameTable, progress: Progress) -> str:
+def _networks(collection: Collection, table: FrameTable, old: Published) -> str:
+    """By commas, the preset's global networks that the index holds already, or whose vectors most frames have."""
+    sample = table.sample_frames(NETWORK_SAMPLE)
+    return ",".join(
+        network.name
+        for network in frames.global_networks(collection)
+        if network.name in old.networks.split(",")
+        or 2 * sum(collection.features(family(network), frame).exists() for frame in sample) >= len(sample)
+    )
+
+
+def _fit(collection: Collection, table: FrameTable, networks: str, progress: Progress) -> str:
     progress.stage("Preparing", 0)
     name = new_id()
-    fit(table.sample_frames(SAMPLE), partial(frames.load, collection)).save(collection.generation(name))
+    fit(table.sample_frames(SAMPLE), partial(frames.load, collection), networks.split(",")).save(
+        collection.generation(name)
+    )
     return name
 
 

@@ -13,7 +13,7 @@ from indexer.parallel import each
 from indexer.pipeline.damage import REMEDY, damaged_frames, is_readable, salvaged
 from indexer.pipeline.erasure import prune
 from indexer.pipeline.extract import DEFAULT_FPS, PendingFile
-from indexer.pipeline.families import complete_parts
+from indexer.pipeline.families import complete_features
 from indexer.pipeline.intake import take_in
 from indexer.pipeline.migration import index_is_outdated, is_outdated, raise_format
 from indexer.pipeline.publish import publish
@@ -24,6 +24,7 @@ from indexer.store.catalog import Catalog, DamagedManifest, source_named
 from indexer.store.collection import EMBEDDED, MANIFESTS, PUBLISHED, Collection
 from indexer.store.home import is_at_home
 from indexer.store.originals import Signature
+from indexer.store.presets import check_preset, choose_preset
 from indexer.store.records import File
 from indexer.store.removals import Place
 
@@ -37,15 +38,20 @@ class Findings:
     unrepaired: list[str] = field(default_factory=list)
 
 
-def rebuild(collection: Collection, engine: str | None = None, progress: Progress = SILENT) -> None:
+def rebuild(
+    collection: Collection, engine: str | None = None, progress: Progress = SILENT, preset: str | None = None
+) -> None:
     """Fit a new generation and build a new index from the store, while searches go on with the old."""
     collection.check_writable()
+    preset = preset and check_preset(preset)
     engine = check_engine(engine or collection.published().engine)
     catalog = collection.catalog()
     raise_format(collection)
+    if preset:
+        choose_preset(collection, preset)
     with announced(collection, progress) as shown:
         _read_outdated(collection, catalog, shown)
-        complete_parts(collection, shown, catalog)
+        complete_features(collection, catalog, shown)
         publish(collection, engine, shown, refit=True, catalog=catalog)
     prune(collection, catalog)
 
@@ -75,9 +81,9 @@ def verify(collection: Collection, progress: Progress = SILENT) -> Findings:
     _check_originals(collection, catalog, findings, progress)
     _check_frames(collection, catalog, findings, progress)
     is_upgrade = _read_outdated(collection, catalog, progress)
-    completed = complete_parts(collection, progress, catalog)
+    completed = complete_features(collection, catalog, progress)
     if completed and not is_upgrade:
-        findings.repaired.append(f"the parts of {completed:,} frames were missing or damaged, and are extracted")
+        findings.repaired.append(f"some features of {completed:,} frames were missing or damaged, and are extracted")
     refit = bool(completed) or not index_is_sound or index_is_outdated(collection)
     publish(collection, progress=progress, refit=refit, catalog=catalog, compare_keys=True)
     if not index_is_sound:

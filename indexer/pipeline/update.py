@@ -12,6 +12,7 @@ from indexer.engines import check_engine
 from indexer.errors import BadInput, NotFound
 from indexer.pipeline.absences import doubts
 from indexer.pipeline.extract import DEFAULT_FPS, PendingFile
+from indexer.pipeline.families import complete_features
 from indexer.pipeline.intake import take_in
 from indexer.pipeline.migration import is_outdated, open_collection
 from indexer.pipeline.publish import publish
@@ -21,6 +22,7 @@ from indexer.progress import SILENT, Progress
 from indexer.store.activity import announced
 from indexer.store.catalog import LIBRARY, Catalog, Source
 from indexer.store.collection import SETTINGS, Collection
+from indexer.store.presets import check_preset, choose_preset
 from indexer.store.records import File, encoded
 
 MIN_FPS, MAX_FPS = 0.01, 60.0
@@ -36,8 +38,11 @@ class Options:
     fps: float | None = None  # None keeps each video's, and gives new ones DEFAULT_FPS
     shard: tuple[int, int] = (1, 1)  # this writer's number, from 1, and how many there are
     confirm_deletions: bool = False  # take absent files for deleted, even where a disk may not be mounted
+    preset: str | None = None  # None keeps the collection's
 
     def __post_init__(self) -> None:
+        if self.preset is not None:
+            check_preset(self.preset)
         if self.fps is not None and not MIN_FPS <= self.fps <= MAX_FPS:
             raise BadInput(f"frames a second must be from {MIN_FPS:g} to {MAX_FPS:g}, not {self.fps:g}")
         if not 1 <= self.shard[0] <= self.shard[1]:
@@ -71,7 +76,10 @@ def update(folder: Path, roots: Sequence[Path], options: Options, progress: Prog
     open_collection(collection.folder, progress, engine)
     if not engine:
         check_engine(collection.published().engine)
+    if options.preset:
+        choose_preset(collection, options.preset)
     catalog = catalog or collection.catalog()
+    may_lack_features = bool(options.preset) or any(map(is_outdated, catalog.files.values()))
     for root in roots:
         if str(root) in catalog.dropped_roots:  # a removed source returns when it is named
             readmit_location(catalog, str(root))
@@ -85,7 +93,8 @@ def update(folder: Path, roots: Sequence[Path], options: Options, progress: Prog
                     publish(collection, engine, catalog=catalog)
                     published_at = time.monotonic()
         run.settle_absences()
-        publish(collection, engine, shown, catalog=catalog)
+        completed = may_lack_features and complete_features(collection, catalog, shown)
+        publish(collection, engine, shown, refit=bool(completed), catalog=catalog)
     return run.report
 
 

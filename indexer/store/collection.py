@@ -27,6 +27,7 @@ class Published:
     catalog: str = ""  # the version of the catalog that the index holds
     fitted_frames: int = 0  # how many frames there were when the generation was fitted
     fitted_arrivals: int = 0  # and how many had ever been added
+    networks: str = ""  # the global networks whose vectors the index holds, by commas
     format: int = FORMAT  # of the generation and the index
     owner: str = ""  # the collection's id when the index was built
 

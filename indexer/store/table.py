@@ -90,6 +90,10 @@ class FrameTable:
         first, last = (ids.searchsorted(content.encode(), side, order) for side in ("left", "right"))
         return order[first:last].tolist()
 
+    def content_ids(self, rows: np.ndarray) -> np.ndarray:
+        """Those of the files of these rows, as bytes."""
+        return self._columns["contents"][self.owners[rows]]
+
     def rows(self, keys: np.ndarray) -> np.ndarray:
         """The rows of those keys that are known. An index can be a moment ahead of the catalog, or behind it."""
         rows = np.searchsorted(self.keys, keys).clip(max=len(self) - 1)

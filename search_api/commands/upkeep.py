@@ -11,6 +11,7 @@ from typer import Argument, Option
 
 from indexer.store.collection import Collection
 from search_api.commands.console import ConsoleProgress, plain, print_table, tell
+from search_api.commands.index import Preset
 from search_api.commands.options import (
     DEFAULT_FOLDER,
     FAILED,
@@ -78,11 +79,11 @@ def _warn_of_uses(collection: Collection, targets: list[str], ask: bool) -> None
         raise typer.Exit(FAILED)
 
 
-def rebuild(collection: Folder = DEFAULT_FOLDER, engine: Engine = None) -> None:
-    """Build the search index anew from the stored features. Originals are read only to complete an upgrade."""
+def rebuild(collection: Folder = DEFAULT_FOLDER, engine: Engine = None, preset: Preset = None) -> None:
+    """Build the search index anew from the stored features. Originals are read only for features that are missing."""
     from indexer.pipeline import repair
 
-    repair.rebuild(Collection(collection), engine, ConsoleProgress())
+    repair.rebuild(Collection(collection), engine, ConsoleProgress(), preset)
 
 
 def verify(collection: Folder = DEFAULT_FOLDER) -> None:
