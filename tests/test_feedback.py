@@ -49,7 +49,7 @@ def test_relevant_hits_are_pinned_rejected_ones_gone_and_the_like_rise(ask, fram
 def test_feedback_brings_in_what_the_shortlist_missed(make_client, collection, frames, method, monkeypatch, tune):
     tune(depths=(4,))
     ask = partial(asking, make_client(collection))
-    monkeypatch.setattr(HybridQuery, "candidates", lambda query, _, where: query.network.candidates(1, where))
+    monkeypatch.setattr(HybridQuery, "candidates", lambda query, _, where: query.patches.candidates(1, where))
     assert [hit["path"] for hit in ask(photo("page"))["hits"]] == ["three.mp4"]
     hits = ask(photo("page"), relevant=[frames[LEFT, None]], not_relevant=[frames["three.mp4", 2]], feedback=method)[
         "hits"

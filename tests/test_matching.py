@@ -16,7 +16,7 @@ from indexer.features.parts import Parts
 from indexer.features.sift import Keypoints, detect, root_sift
 from indexer.features.vectors import unit
 from search_api.retrieval import quantising
-from search_api.retrieval.scoring import matching, parts
+from search_api.retrieval.scoring import global_vectors, matching, parts
 from search_api.retrieval.scoring.keypoints import BestForm, KeypointScorer
 from search_api.retrieval.settings import DEFAULTS
 from tests.helpers import photo, turned_crop
@@ -43,6 +43,8 @@ def plain_match(lexicon, keypoints, blob, effort):
     frame, probe, hamming = (values[hamming <= effort.hamming] for values in (frame, probe, hamming))
     query, records = probe // tried.shape[1], records[frame]
     weight = np.exp(-((hamming / tuned.hamming_width) ** 2)) * lexicon.rarity[prototypes[probe]]
+    turn = (records["angle"] - payload.turn_steps(keypoints.geometry[query, 3], 256)) * 2 * np.pi / 256
+    weight *= tuned.turned_share + (1 - tuned.turned_share) * np.exp((np.cos(turn) - 1) / tuned.upright_width**2)
     weight = weight**2 / np.sqrt(np.bincount(query, weight)[query] * np.bincount(frame, weight)[frame])
     polar = (
         (records["packed"] >> payload.TOKEN_BITS)
@@ -52,7 +54,6 @@ def plain_match(lexicon, keypoints, blob, effort):
     source = keypoints.geometry[query, :2] @ [1, 1j]
     target = (polar.real + 0.5) * size[0] + 1j * (polar.imag + 0.5) * size[1]
     zoom = (records["scale"].astype(int) - payload.scale_steps(keypoints)[query]) / payload.SCALE_STEPS
-    turn = (records["angle"] - payload.turn_steps(keypoints.geometry[query, 3], 256)) * 2 * np.pi / 256
     similarity = 2**zoom * np.exp(1j * turn)
 
     def alike(k):
@@ -170,3 +171,10 @@ def test_damaged_parts_are_harmless(seed):
     assert (
         parts.PartQuery.of([patches], None, WHITENING, DEFAULTS.parts).compare([Blobs.of(blobs)], 3).scores.max() < 0.1
     )
+
+
+@given(seeds, st.lists(st.integers(0, 3), min_size=1, max_size=5))
+def test_half_precision_vectors_are_unpacked(seed, counts):
+    vectors = [np.random.default_rng([seed, count]).normal(size=(count, 6)).astype(np.float16) for count in counts]
+    rows, owners = global_vectors._unpack(Blobs.of([own.tobytes() for own in vectors]), global_vectors.HALVES, 6)
+    assert (rows == np.vstack(vectors)).all() and (owners == np.repeat(np.arange(len(counts)), counts)).all()

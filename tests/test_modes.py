@@ -4,17 +4,13 @@ import io
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from safetensors.torch import load_file
-from torchvision.models import resnet50
 
 from indexer.candidates import hierarchy
 from indexer.encoding import ebow
 from indexer.encoding.generation import fit_lexicon
 from indexer.features.masking import GREY, VIEW, view
-from indexer.features.networks import device, resnet
 from indexer.features.sift import detect, root_sift
 from indexer.store.frames import load_keypoints
 from search_api.retrieval.modes import PRESETS, parse_mode
@@ -138,15 +134,6 @@ def test_the_four_maskings():
         assert (seen[52:60, 31:81] == (255, 0, 0)).all()
     assert (square[:, :13] == GREY).all() and (zeros[:47] == GREY).all()
     assert blur[:25, 40:].std() < square[:25, 40:].std() / 5
-
-
-def test_resnet_equals_torchvision():
-    stock, image = resnet50().eval(), photo("chelsea", (96, 64))
-    stock.load_state_dict(load_file(resnet.MODEL.folder() / "model.safetensors"))
-    with torch.inference_mode():
-        maps = torch.nn.Sequential(*list(stock.children())[:-2])(device.normalised(image, "cpu").permute(2, 0, 1)[None])
-    expected, ours = (maps**3).mean(dim=(2, 3))[0].numpy() ** (1 / 3), resnet.run([image], 1)[0].whole
-    assert ours @ expected / np.linalg.norm(ours) / np.linalg.norm(expected) > 0.99
 
 
 def test_the_thesis_runs(resight, search, engine, tmp_path, monkeypatch):

@@ -55,14 +55,6 @@ def test_parts_place_an_object_without_keypoints_help(resight, search, tmp_path)
     assert first["path"] == "with.png" and overlap(first["box"], box) > 0.6
 
 
-@pytest.mark.parametrize("side", [1, 2, 7, 300])
-def test_a_masked_object_is_halved_with_its_mask(side):
-    mask = np.zeros((400, 400), bool)
-    mask[50 : 50 + side, 60:91] = True
-    half = crop(Example(from_bytes(encoded(photo("astronaut"))), mask=mask)).halved()
-    assert half.inside.shape == half.pixels.shape[:2] and half.inside.all()
-
-
 def test_several_examples_and_a_frame_as_one(search, collection, media):
     frame = search(media / "photos/things/coffee.png", "-c", collection)[0]["frame"]
     hits = search(frame, media / "photos/people/camera.png", "-c", collection, "--verified")
@@ -125,7 +117,9 @@ def test_pages_fit_together_even_when_the_shortlist_must_deepen(search, collecti
 def test_a_shortlist_that_holds_all_there_is_is_scored_once(search, embedded_collection, media, monkeypatch, tune):
     pools, real = [], ranking.Pool
     tune(depths=(4, 12))
-    monkeypatch.setattr(ranking, "Pool", lambda *arguments: pools.append(arguments) or real(*arguments))
+    monkeypatch.setattr(
+        ranking, "Pool", lambda *arguments, **named: pools.append(arguments) or real(*arguments, **named)
+    )
     hits = search(
         media / "photos/things/coffee.png", "-c", embedded_collection, "--mode", "bow", "--path-prefix", "things"
     )

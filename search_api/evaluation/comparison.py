@@ -1,5 +1,6 @@
 """`resight compare`: several methods on the same topics."""
 
+import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from search_api.evaluation.documents import DocumentName, first_rows, parse_docu
 from search_api.evaluation.judgements import Judgements
 from search_api.evaluation.metrics import aligned, measure, p_value
 from search_api.evaluation.names import KnownNames, file_key, listed, respelt_judgements, respelt_run, topic_key
-from search_api.evaluation.runs import Run, run_topics, token
+from search_api.evaluation.runs import Run, answerable, run_topics, token
 from search_api.evaluation.topics import Topic
 from search_api.retrieval.hits import file_name
 from search_api.retrieval.mode import Mode
@@ -160,9 +161,10 @@ def _judged_unit(kinds: Mapping[str, str], judgements: Judgements) -> Group:
 def _latency(service: Service, mode: Mode, topics: Sequence[Topic]) -> float:
     """Of a warm search for one topic alone, from reading its examples to its first page of hits."""
     seconds: list[float] = []
+    topics = answerable(topics, mode)
     for topic in topics[:: max(1, len(topics) // TIMED_TOPICS)][:TIMED_TOPICS]:
         if sum(seconds) < TIMED_SECONDS:
             started = time.perf_counter()
-            service.search(mode, Question(topic.examples()))
+            service.search(mode, Question(topic.examples(), text=topic.text))
             seconds.append(time.perf_counter() - started)
-    return 1000 * median(seconds)
+    return 1000 * median(seconds or [math.nan])

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from urllib.parse import quote
 
 from indexer.progress import SILENT, Progress
@@ -67,9 +67,12 @@ def run_topics(
 ) -> Run:
     """Searches for every topic, after building what the mode needs."""
     service.build(mode, progress)
-    progress.stage(f"Searching by {name}", len(topics))
+    asked = answerable(topics, mode)
+    if len(asked) < len(topics):
+        progress.problem(f"{len(topics) - len(asked):,} topics that have only words", f"{name} cannot search by words")
+    progress.stage(f"Searching by {name}", len(asked))
     run = Run(name, {})
-    for batch in _batches(topics, mode.batch, group):
+    for batch in _batches(asked, mode, group):
         for topic, hits in zip(batch, service.search_all(mode, list(batch.values())), strict=True):
             run.topics[topic] = ranked(hits, group == "video")
             run.frames.update({(topic, _name(hit, group == "video")): hit.frame for hit in hits[:PICTURED]})
@@ -77,12 +80,17 @@ def run_topics(
     return run
 
 
-def _batches(topics: Sequence[Topic], size: int, group: Group) -> Iterator[dict[str, Question]]:
-    """The questions by topic, `size` at a time, or fewer where their masks are large.."""
+def answerable(topics: Sequence[Topic], mode: Mode) -> list[Topic]:
+    """A mode that takes no words goes by a topic's examples alone, and finds nothing for one that has none."""
+    return list(topics) if mode.takes_text else [replace(topic, text="") for topic in topics if topic.openers]
+
+
+def _batches(topics: Sequence[Topic], mode: Mode, group: Group) -> Iterator[dict[str, Question]]:
+    """The questions by topic, as many at a time as the mode takes, or fewer where their masks are large."""
     batch: dict[str, Question] = {}
     for topic in topics:
-        batch[token(topic.id)] = Question(topic.examples(), top=RUN_DEPTH, group=group)
+        batch[token(topic.id)] = Question(topic.examples(), top=RUN_DEPTH, group=group, text=topic.text)
         masked = sum(each.mask.size for asked in batch.values() for each in asked.examples if each.mask is not None)
-        if len(batch) == size or masked > BATCH_MASK_PIXELS or topic is topics[-1]:
+        if len(batch) == mode.batch or masked > BATCH_MASK_PIXELS or topic is topics[-1]:
             yield batch
             batch.clear()

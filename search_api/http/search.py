@@ -22,6 +22,7 @@ from search_api.retrieval.modes import DEFAULT_MODE, parse_mode
 from search_api.retrieval.question import (
     MAX_EXAMPLES,
     MAX_JUDGED,
+    MAX_TEXT,
     Conditions,
     Feedback,
     FeedbackMethod,
@@ -71,10 +72,12 @@ class SearchOptions(Body):
     relevant: list[Id] = Field([], max_length=MAX_JUDGED, description="Frames to pin on top and learn from")
     not_relevant: list[Id] = Field([], max_length=MAX_JUDGED, description="Frames to drop and learn from")
     feedback: FeedbackMethod = "auto"
+    text: str | None = Field(None, max_length=MAX_TEXT, description="Words to search by, alone or with the examples")
+    min_confidence: float | None = Field(None, ge=0, le=1, description="Only hits that are at least this likely")
 
 
 class SearchBody(SearchOptions):
-    examples: Annotated[list[ExampleBody], Field(min_length=1, max_length=MAX_EXAMPLES)]
+    examples: list[ExampleBody] = Field([], max_length=MAX_EXAMPLES, description="Needed unless there is a `text`")
 
 
 class SearchResult(BaseModel):
@@ -94,8 +97,19 @@ class _NoBuilding(Progress):
 def _answer(options: SearchOptions, examples: list[Example]) -> Response:
     mode, conditions = parse_mode(options.mode), (options.filter or FilterBody.model_validate({})).conditions()
     feedback = Feedback(options.relevant, options.not_relevant, options.feedback)
-    question = Question(examples, options.top, options.offset, conditions, options.verified, options.group, feedback)
+    question = Question(
+        examples,
+        options.top,
+        options.offset,
+        conditions,
+        options.verified,
+        options.group,
+        feedback,
+        options.text or "",
+        options.min_confidence or 0,
+    )
     opened = service()
+    opened.check(mode, question)
 
     def answer(progress: Progress = SILENT) -> dict[str, Any]:
         return {"hits": [hit.as_json() for hit in opened.search(mode, question, progress)]}
@@ -117,7 +131,13 @@ def _answer(options: SearchOptions, examples: list[Example]) -> Response:
 
 
 FORM = multipart(
-    ["image"], image=FILE, mask=FILE, box={"type": "string"}, mode={"type": "string"}, top={"type": "integer"}
+    [],
+    image=FILE,
+    text={"type": "string"},
+    mask=FILE,
+    box={"type": "string"},
+    mode={"type": "string"},
+    top={"type": "integer"},
 )
 
 
@@ -127,7 +147,7 @@ FORM = multipart(
 @blueprint.doc(responses=ACCEPTED, extensions=FORM)
 @heavy
 def search(json_data: SearchBody) -> Any:
-    """Find the object that the examples show."""
+    """Find the object that the examples show, or that the words describe."""
     masked = [service().media.original(example.image) for example in json_data.examples if example.mask]
     if sum(original.width * original.height for original in masked) > 2 * MAX_PIXELS:
         raise TooLarge(f"the masks of one search cover at most {2 * MAX_PIXELS // 10**6} megapixels together")
@@ -145,10 +165,12 @@ def _search_form() -> Response:
     fields: dict[str, Any] = {name: value for name, value in request.form.items() if value}
     if len(request.files.getlist("image")) > 1:
         raise BadInput("a form takes one image: upload several to /api/images, and name them in JSON")
-    original, box = from_bytes(uploaded_file("image")), Box.parse(fields.pop("box")) if "box" in fields else None
-    mask = read_mask(uploaded_file("mask")) if "mask" in request.files else None
+    examples = []
+    if "text" not in fields or "box" in fields or request.files:
+        original, box = from_bytes(uploaded_file("image")), Box.parse(fields.pop("box")) if "box" in fields else None
+        examples.append(Example(original, box, read_mask(uploaded_file("mask")) if "mask" in request.files else None))
     fields["filter"] = {name: fields.pop(name) for name in FilterBody.model_fields if name in fields}
-    return _answer(SearchOptions.model_validate(fields), [Example(original, box, mask)])
+    return _answer(SearchOptions.model_validate(fields), examples)
 
 
 class MatchesBody(Body):

@@ -9,11 +9,12 @@ from PIL import Image
 
 from indexer.errors import BadInput
 from indexer.features.sift import Keypoints, detect
-from indexer.media.files import WORKING_SIZE
 from indexer.media.picture import fitted, resized
+from indexer.media.tiles import tile_grid
 from search_api.values.originals import Original
 from search_api.values.regions import Box, bounds, check_mask
 
+SIDE = 768  # pixels on an object's longer side at most, or more for a long one, which then has as many pixels
 MARGIN = 8  # pixels around the object, so that keypoints at its edge have surroundings
 SMALL = 200  # pixels; a smaller object is doubled, which finds more keypoints
 
@@ -41,6 +42,17 @@ class Example:
             raise BadInput("nothing of the mask lies inside the box")
         return tight._replace(x=tight.x + columns.start, y=tight.y + rows.start).window(*size)
 
+    @property
+    def share(self) -> float:
+        """How much of the image the object covers."""
+        rows, columns = self.window
+        area = (
+            (rows.stop - rows.start) * (columns.stop - columns.start)
+            if self.mask is None
+            else self.mask[self.window].sum()
+        )
+        return area / (self.original.width * self.original.height)
+
 
 @dataclass(frozen=True)
 class Crop:
@@ -52,14 +64,8 @@ class Crop:
 
     @property
     def pixels(self) -> np.ndarray:
+        """The object without its margin."""
         return self.context[self.window]
-
-    def halved(self) -> "Crop":
-        """The object as if it were twice as far away."""
-        rows, columns = (slice(own.start // 2, (own.stop + 1) // 2) for own in self.window)
-        context = resized(self.context, ((self.context.shape[1] + 1) // 2, (self.context.shape[0] + 1) // 2))
-        size = columns.stop - columns.start, rows.stop - rows.start
-        return Crop(context, (rows, columns), None if self.inside is None else _resized_mask(self.inside, size))
 
     def keypoints(self) -> Keypoints:
         """Those centred on the object, placed relative to its box."""
@@ -70,9 +76,12 @@ class Crop:
 
 
 def crop(example: Example, enlarge: bool = True) -> Crop:
+    """The example's object at working size. With `enlarge`, a small one is doubled."""
     rows, columns = example.window
     extent = columns.stop - columns.start, rows.stop - rows.start
-    size = (2 * extent[0], 2 * extent[1]) if enlarge and max(extent) < SMALL else fitted(*extent, WORKING_SIZE)
+    columns_and_rows = tile_grid(*extent)
+    longest = round(SIDE * math.sqrt(max(columns_and_rows) / min(columns_and_rows)))
+    size = (2 * extent[0], 2 * extent[1]) if enlarge and max(extent) < SMALL else fitted(*extent, longest)
     zoom = max(size) / max(extent)
     margin = round(MARGIN * max(1, zoom))
     if example.mask is None:
@@ -93,7 +102,7 @@ def _resized_mask(inside: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 def _filler(pixels: np.ndarray, inside: np.ndarray) -> np.ndarray:
     """The colour that replaces all outside a mask: the object's mean, which adds the weakest edge, unless the object is
     so plain that it would vanish and lose its outline."""
-    step = 1 + max(inside.shape) // WORKING_SIZE
+    step = 1 + max(inside.shape) // SIDE
     colours = pixels[::step, ::step][inside[::step, ::step]] if inside[::step, ::step].any() else pixels[inside]
     if colours.std(axis=0).max() > 20:
         return colours.mean(axis=0).astype(np.uint8)

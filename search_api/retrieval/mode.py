@@ -1,7 +1,7 @@
 """What a retrieval mode is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -15,6 +15,8 @@ from search_api.retrieval.fusion.examples import Pooling
 from search_api.retrieval.scoring.evidence import Evidence
 from search_api.retrieval.scoring.pool import Pool
 from search_api.retrieval.snapshot import Snapshot
+
+Scorer = Callable[[Pool], Evidence]
 
 
 class ExampleVectors(NamedTuple):
@@ -32,12 +34,24 @@ class Query(ABC):
         """The keys of the frames worth scoring: at least `depth`, or else all that there are."""
 
     @abstractmethod
-    def score(self, pool: Pool) -> Evidence:
-        """What the example makes of each frame of the pool."""
+    def fit(self, pool: Pool) -> tuple[Evidence, Scorer]:
+        """What the example makes of each frame of the pool, and a function that scores other frames on that scale."""
 
     def vectors(self) -> ExampleVectors | None:
         """For feedback to learn from, if the mode has run the network."""
         return None
+
+
+class PlainQuery(Query):
+    """One whose score for a frame does not depend on the other frames."""
+
+    @abstractmethod
+    def score(self, pool: Pool) -> Evidence:
+        """What the example makes of each frame of the pool."""
+
+    def fit(self, pool: Pool) -> tuple[Evidence, Scorer]:
+        """There is nothing to fit."""
+        return self.score(pool), self.score
 
 
 class Mode(BaseModel):
@@ -45,6 +59,8 @@ class Mode(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
     batch: ClassVar[int] = 16  # topics of a run that are prepared together
+    takes_text: ClassVar[bool] = False
+    gives_confidence: ClassVar[bool] = False
 
     masked: bool = True  # false searches for the whole of each example, whatever its box or mask
     pooling: Pooling = "max"  # over examples
@@ -66,3 +82,7 @@ class Mode(BaseModel):
         """Extract the features of several examples side by side."""
         threads = max(1, cores() // max(1, len(examples)))
         return each(lambda example: self.query(snapshot, example, threads), examples)
+
+    def with_text(self, snapshot: Snapshot, queries: list[Query], text: str) -> list[Query]:
+        """The queries of a question's examples, joined by its words. Only for a mode that `takes_text`."""
+        raise NotImplementedError

@@ -39,7 +39,7 @@ def quantise(lexicon: Lexicon, keypoints: Keypoints, settings: Settings, with_to
     least_share = int(np.clip(math.ceil(len(keypoints) / 2), 64, 256))  # keypoints for one thread
     shares = each(assign, slices(len(keypoints), least_share) or [slice(0, 0)])
     prototypes, signatures, tokens = (np.concatenate(columns) for columns in zip(*shares, strict=True))
-    probes = Probes.of(keypoints, forms, prototypes, signatures, lexicon.rarity, tuned.hamming_width)
+    probes = Probes.of(keypoints, forms, prototypes, signatures, lexicon.rarity, tuned)
 
     by_choice = tokens.T.ravel()
     firsts = np.sort(np.unique(by_choice, return_index=True)[1])[:budget]

@@ -14,6 +14,7 @@ from search_api.retrieval.examples import Example
 
 MAX_EXAMPLES = 32
 MAX_JUDGED = 1000
+MAX_TEXT = 1000  # characters. The network reads only the first 63 tokens, which is about 50 words
 KINDS = ("photo", "video")
 
 Group = Literal["appearance", "shot", "video"]
@@ -31,6 +32,7 @@ class Conditions:
     until: str = ""
 
     def resolve(self, sources: Sequence[Source]) -> Filter:
+        """The same in the engine's terms. What makes no sense is refused."""
         if self.kind and self.kind not in KINDS:
             raise BadInput(f"a kind is {' or '.join(KINDS)}, not {self.kind!r}")
         since, until = _seconds(self.since, time.min), _seconds(self.until, time.max)
@@ -70,6 +72,8 @@ class Feedback:
 
 @dataclass(frozen=True)
 class Question:
+    """What to look for, by examples or words or both, and which hits to give."""
+
     examples: Sequence[Example]
     top: int = 20
     offset: int = 0  # hits to pass over, for paging
@@ -77,11 +81,22 @@ class Question:
     verified_only: bool = False
     group: Group = "appearance"
     feedback: Feedback = field(default_factory=Feedback)
+    text: str = ""
+    min_confidence: float = 0.0
 
     def __post_init__(self) -> None:
-        if not self.examples:
-            raise BadInput("a search needs at least one example")
+        if not self.examples and not self.text.strip():
+            raise BadInput("a search needs at least one example, or a text")
+        if len(self.text) > MAX_TEXT:
+            raise TooLarge(f"a text has at most {MAX_TEXT:,} characters, not {len(self.text):,}")
+        if not 0 <= self.min_confidence <= 1:
+            raise BadInput(f"a confidence is from 0 to 1, not {self.min_confidence:g}")
         if len(self.examples) > MAX_EXAMPLES:
             raise TooLarge(f"a search takes at most {MAX_EXAMPLES} examples, not {len(self.examples)}")
         if self.top < 1 or self.offset < 0 or self.top + self.offset > MAX_RESULTS:
             raise BadInput(f"top is at least 1 and offset at least 0, and together they are at most {MAX_RESULTS:,}")
+
+    @property
+    def wants_likely_hits(self) -> bool:
+        """Whether it leaves out weak hits, so that a deeper shortlist seldom adds any."""
+        return self.verified_only or self.min_confidence > 0

@@ -1,125 +1,158 @@
-"""The steps that all modes share: shortlist, score, pool, take in feedback, and gather into hits."""
+"""The stages that all modes share: shortlist, score, take in feedback, and gather into hits."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from indexer.parallel import each
-from indexer.store.filters import Filter
-from indexer.store.table import FrameTable
+from indexer.parallel import each, slices
 from search_api.retrieval.feedback.methods import METHODS, Method
 from search_api.retrieval.feedback.training import TrainingSet
 from search_api.retrieval.fusion.examples import pooled
-from search_api.retrieval.hits import Found
-from search_api.retrieval.hits.grouping import by_video, find
-from search_api.retrieval.mode import Mode, Query
+from search_api.retrieval.hits import Found, Span
+from search_api.retrieval.hits.grouping import by_video, find, keyframe_span, with_falling_confidence
+from search_api.retrieval.hits.spans import Spans, moment
+from search_api.retrieval.mode import Mode, Query, Scorer
 from search_api.retrieval.question import Question
-from search_api.retrieval.scoring.evidence import Evidence
+from search_api.retrieval.scoring.evidence import Evidence, Scored
 from search_api.retrieval.scoring.pool import Pool
+from search_api.retrieval.shortlist.neighbours import unscored_neighbours
 from search_api.retrieval.snapshot import Snapshot
+
+CHUNK = 4096  # frames that are scored at a time beyond the shortlist, which bounds the memory
+
+
+class Round(NamedTuple):
+    """What one shortlist has led to."""
+
+    scored: Scored
+    background: Scored  # the random frames that were not on it
 
 
 class Search:
     """One question's search."""
 
     def __init__(self, snapshot: Snapshot, mode: Mode, queries: Sequence[Query], question: Question) -> None:
-        self.snapshot, self.table, self.mode, self.queries, self.question = (
-            snapshot,
-            snapshot.table,
-            mode,
-            queries,
-            question,
-        )
-        self.where: Filter = question.conditions.resolve(list(self.table.sources.values()))
+        self.snapshot, self.table, self.tuned = snapshot, snapshot.table, snapshot.settings.shortlist
+        self.mode, self.queries, self.question = mode, queries, question
+        self.where = question.conditions.resolve(list(self.table.sources.values()))
         self.relevant = self.table.rows_of(dict.fromkeys(question.feedback.relevant))
         self.judged = np.concatenate([self.relevant, self.table.rows_of(set(question.feedback.not_relevant))])
-        self.shown = self.relevant[[self.where.admits(self.table.facts(row)) for row in self.relevant]]
+        self.pinned = self.relevant[[self.where.admits(self.table.facts(row)) for row in self.relevant]]
         self.learnt = self._learn() if len(self.judged) else None
 
     def page(self) -> list[Found]:
-        """One long shot can fill a shortlist. A deeper one then only appends hits, so pages never overlap."""
-        question, by_file = self.question, self.question.group == "video"
+        """The hits that the question asks for. Where a shortlist gives too few, a deeper one adds more."""
         hits: list[Found] = []
+        wanted = self.question.offset + self.question.top
+        for round in self.rounds():
+            hits += self._following(hits, self._hits(round))
+            if len(hits) >= wanted:
+                break
+        return hits[self.question.offset : wanted]
+
+    def rounds(self) -> Iterator[Round]:
+        """Ever deeper shortlists. If even the deepest brings many new likely frames, all the rest are scored too."""
+        likely_before = 0
         for depth in self._depths():
             keys = [query.candidates(depth, self.where) for query in self.queries]
-            extra = [self.learnt.candidates(depth, self.where)] if self.learnt else []
-            shortlist = np.union1d(self.table.rows(np.concatenate(keys + extra)), self.shown)
-            found, weak = self._find(shortlist) if len(shortlist) else ([], False)
-            found = by_video(self.table, found, self.mode.frames == "sum") if by_file else found
-            listed = _Spans(self.table, ((each.row, None if by_file else each.span) for each in hits))
-            ceiling = hits[-1].score if hits else np.inf
-            hits += (
-                [each._replace(score=min(each.score, ceiling)) for each in found if not listed.meets(each)]
-                if hits
-                else found
-            )
-            exhausted = len(shortlist) == len(self.table) or all(len(own) < depth for own in keys)
-            if len(hits) >= question.offset + question.top or exhausted or (question.verified_only and weak):
-                break
-        return hits[question.offset : question.offset + question.top]
+            shortlist = np.unique(self.table.rows(np.concatenate(keys)))
+            if not len(shortlist) and not self.learnt:
+                return
+            (scored, background), scorer = self._fit(shortlist)
+            scored = self._with_neighbours(scored, scorer)
+            if self.learnt:
+                learnt = self.table.rows(self.learnt.candidates(depth, self.where))
+                scored = self._with(scored, np.concatenate([learnt, self.pinned]), scorer)
+            yield Round(scored, background)
+
+            likely = int(scored.evidence.likely.sum())
+            is_rich, likely_before = likely - likely_before >= self.tuned.rich_share * depth, likely
+            is_exhausted = len(shortlist) == len(self.table) or all(len(own) < depth for own in keys)
+            if is_exhausted or (self.question.wants_likely_hits and not is_rich):
+                return
+        if is_rich:
+            yield Round(self._with(scored, np.flatnonzero(self.table.admitted(self.where)), scorer), background)
 
     def _depths(self) -> list[int]:
         """For each example. The last is not shared, since alike examples find the same frames."""
-        depths, shared_by = self.snapshot.settings.shortlist.depths, self.snapshot.settings.shortlist.shared_by
+        depths, shared_by = self.tuned.depths, self.tuned.shared_by
         share = min(1, shared_by / len(self.queries)) if len(self.table) > shared_by * depths[0] else 1
         return sorted({*(math.ceil(share * depth) for depth in depths), depths[-1]})
 
-    def _score(self, pool: Pool) -> Evidence:
-        return pooled(each(lambda query: query.score(pool), self.queries), self.mode.pooling)
+    def _fit(self, shortlist: np.ndarray) -> tuple[Round, Scorer]:
+        """Score a shortlist. The scorer puts any other frames on the same scale."""
+        pool = Pool(self.snapshot, shortlist)
+        found, scorers = zip(*each(lambda query: query.fit(pool), self.queries), strict=True)
+        evidence, listed, others = pooled(found, self.mode.pooling), slice(pool.listed), slice(pool.listed, None)
+
+        def score(more: Pool) -> Evidence:
+            return pooled(each(lambda scorer: scorer(more), scorers), self.mode.pooling)
+
+        return Round(
+            Scored(shortlist, evidence.select(listed)), Scored(pool.rows[others], evidence.select(others))
+        ), score
+
+    def _with(self, scored: Scored, rows: np.ndarray, scorer: Scorer) -> Scored:
+        rows = np.setdiff1d(rows, scored.rows)
+        pools = (Pool(self.snapshot, rows[part], with_background=False) for part in slices(len(rows), CHUNK, CHUNK))
+        return scored.plus(rows, Evidence.joined(list(map(scorer, pools)))) if len(rows) else scored
+
+    def _with_neighbours(self, scored: Scored, scorer: Scorer) -> Scored:
+        for number in range(0 if self.question.group == "shot" else self.tuned.neighbour_rounds):
+            neighbours = unscored_neighbours(self.table, scored, self.tuned.neighbours, between=number == 0)
+            scored = self._with(scored, neighbours, scorer)
+        return scored
 
     def _learn(self) -> Method | None:
         pool = Pool(self.snapshot, np.unique(self.judged))
-        judged = TrainingSet.of(pool, self._score(pool), np.isin(pool.rows[: pool.listed], self.relevant), self.queries)
-        return METHODS[self.question.feedback.method](judged) if judged.labels.any() else None
+        evidence = pooled(each(lambda query: query.fit(pool)[0], self.queries), self.mode.pooling)
+        training = TrainingSet.of(pool, evidence, np.isin(pool.rows[: pool.listed], self.relevant), self.queries)
+        return METHODS[self.question.feedback.method](training) if training.labels.any() else None
 
-    def _find(self, shortlist: np.ndarray) -> tuple[list[Found], bool]:
-        """The hits among these rows, and whether any of them is not verified."""
-        pool = Pool(self.snapshot, shortlist)
-        evidence = self.learnt.rescore(pool, self._score(pool)) if self.learnt else self._score(pool)
-        found = find(
-            self.table, shortlist, evidence, self.question.group, self.mode.frames == "sum", self.snapshot.settings.hits
-        )
-        judged = _Spans(self.table, ((row, _moment(self.table, row)) for row in self.judged))
-        rest = [each for each in found if not judged.meets(each)] if len(self.judged) else found
-        kept = [each for each in rest if each.verified] if self.question.verified_only else rest
-        return self._pinned(shortlist, evidence, found) + kept, len(kept) < len(rest)
+    def _hits(self, round: Round) -> list[Found]:
+        question, summed, ranks = self.question, self.mode.frames == "sum", self._ranks(round)
+        found = find(self.table, round.scored, ranks, question.group, summed, self.snapshot.settings.hits)
+        if self.mode.gives_confidence and not self.learnt:
+            found = with_falling_confidence(found)
+        if len(self.judged):
+            judged = Spans(self.table, ((row, moment(self.table, row)) for row in self.judged))
+            found = self._pinned(round.scored, found) + [hit for hit in found if not judged.meets(hit.row, hit.span)]
+        if question.verified_only:
+            found = [hit for hit in found if hit.verified]
+        if question.min_confidence:
+            found = [hit for hit in found if (hit.confidence or 0) >= question.min_confidence]
+        return by_video(self.table, found, summed) if question.group == "video" else found
 
-    def _pinned(self, shortlist: np.ndarray, evidence: Evidence, found: list[Found]) -> list[Found]:
-        """The relevant frames themselves, in the user's order, and one for each hit."""
-        pinned: list[Found] = []
-        spans = _Spans(self.table, ((each.row, each.span) for each in found if len(self.shown)))
-        taken = set()
-        for row, place in zip(self.shown.tolist(), np.searchsorted(shortlist, self.shown), strict=True):
-            span = (moment := _moment(self.table, row)) and (spans.around(row, moment) or moment)
-            if (self.table.owners[row], span) not in taken:
-                taken.add((self.table.owners[row], span))
-                score = found[0].score + len(self.shown) - len(pinned)
-                pinned.append(Found(score, row, bool(evidence.verified[place]), evidence.boxes[place], span))
-        return pinned
+    def _ranks(self, round: Round) -> np.ndarray:
+        """The scores that order the frames: those of the search, or what feedback makes of them."""
+        scored, background = round
+        if not self.learnt:
+            return scored.evidence.scores
+        pool = Pool(self.snapshot, scored.rows)
+        unlisted = background.evidence.select(np.isin(background.rows, pool.rows[pool.listed :]))
+        return self.learnt.rescore(pool, np.concatenate([scored.evidence.scores, unlisted.scores]))[: pool.listed]
 
+    def _pinned(self, scored: Scored, found: list[Found]) -> list[Found]:
+        """The relevant frames themselves, in the user's order, and one for each appearance. They are certain."""
+        spans = Spans(self.table, ((hit.row, hit.span) for hit in found))
+        pinned: dict[tuple[int, Span | None], Found] = {}
+        for row, place in zip(self.pinned.tolist(), np.searchsorted(scored.rows, self.pinned), strict=True):
+            instant = moment(self.table, row)
+            span = instant and (spans.around(row, instant) or keyframe_span(self.table, row))
+            _, verified, box, log_odds = scored.evidence.select(place)
+            if (self.table.owners[row], span) not in pinned:
+                score = found[0].score + len(self.pinned) - len(pinned)
+                pinned[self.table.owners[row], span] = Found(score, row, bool(verified), box, log_odds + np.inf, span)
+        return list(pinned.values())
 
-Span = tuple[float, float]
-
-
-def _moment(table: FrameTable, row: int) -> Span | None:
-    return None if table.content(row).fps is None else (table.time(row), round(table.time(row) + 0.001, 3))
-
-
-class _Spans:
-    """Stretches of files, each given by a row of the file. None is the whole file."""
-
-    def __init__(self, table: FrameTable, spans: Iterable[tuple[int, Span | None]]) -> None:
-        self.owners = table.owners
-        self.spans: dict[int, list[Span | None]] = defaultdict(list)
-        for row, span in spans:
-            self.spans[self.owners[row]].append(span)
-
-    def around(self, row: int, span: Span) -> Span | None:
-        known = self.spans.get(self.owners[row], ())
-        return next((other for other in known if other and other[0] < span[1] and span[0] < other[1]), None)
-
-    def meets(self, found: Found) -> bool:
-        known = self.spans.get(self.owners[found.row])
-        return bool(known and (not found.span or None in known or self.around(found.row, found.span)))
+    def _following(self, hits: list[Found], found: list[Found]) -> list[Found]:
+        """What a deeper shortlist adds. It only ever comes after the `hits` so far, so that pages never overlap."""
+        if not hits:
+            return found
+        by_file = self.question.group == "video"
+        listed = Spans(self.table, ((hit.row, None if by_file else hit.span) for hit in hits))
+        new = [hit for hit in found if not listed.meets(hit.row, hit.span)]
+        score, log_odds = hits[-1].score, np.inf if self.learnt else hits[-1].log_odds
+        return [hit._replace(score=min(hit.score, score), log_odds=min(hit.log_odds, log_odds)) for hit in new]

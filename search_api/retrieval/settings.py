@@ -19,6 +19,10 @@ class ShortlistSettings(NamedTuple):
     scouted: int = 48
     guides: int = 5
     expansion_tokens: int = 400
+    global_guides: int = 10  # the nearest frames by a global network, whose mean makes a second query
+    rich_share: float = 0.02  # a shortlist that adds this share of its depth in likely frames may have missed more
+    neighbours: int = 500  # keyframes beside the likely ones that are scored in each round, to bound the appearances
+    neighbour_rounds: int = 4
     background: int = 128  # random frames, whose scores stand for all that are not on the shortlist
     prior_frames: int = 8  # the usual spread of a score counts as this many frames, or two frames would be at −1 and 1
 
@@ -34,8 +38,10 @@ class Effort(NamedTuple):
 class KeypointSettings(NamedTuple):
     """How keypoints are paired and scored."""
 
-    probes: int = 5  # the prototypes under which a query keypoint looks for partners
+    probes: int = 7  # the prototypes under which a query keypoint looks for partners
     hamming_width: float = 24.0  # bits: a pair's weight falls with its Hamming distance as a Gaussian of this width
+    turned_share: float = 0.3  # of its weight, for a pair whose keypoints are turned against each other
+    upright_width: float = 0.5  # radians, over which the weight falls to that share
     full: Effort = Effort(46, 40, True)
     screening: Effort = Effort(42, 6, False)  # a third of the pairs, which have nearly all the weight
     rescored: int = 100  # the best frames of the screening get the full effort,
@@ -65,9 +71,24 @@ class VerdictSettings(NamedTuple):
     placed_inliers: int = 6
     placed_weight: float = 1.0
     verified_weight: float = 2.0  # the inliers must weigh this much more than chance,
-    chance_share: float = 0.03  # which is this share of the other pairs' weight, and so is high on railings
-    verified_product: float = 8.0  # weight × inliers × the share of the object covered: two shared letters cover little
+    chance_share: float = 0.06  # which is this share of the other pairs' weight, and so is high on railings
+    verified_product: float = (
+        10.0  # weight × inliers × the share of the object covered: two shared letters cover little
+    )
     ample_cover: float = 1 / 3  # more counts no more
+
+
+class OverlaySettings(NamedTuple):
+    """What counts as an overlay in a whole picture. Lengths and areas are shares of the picture's."""
+
+    whole: float = 0.8  # a box that covers this much stands for the whole picture
+    unmoved: float = 0.01  # a match that lies this near to its place in the picture has not moved
+    radius: float = 0.03  # around such a match, which belongs to the overlay
+    largest: float = 0.45  # that an overlay can be
+    middle_share: float = 0.1  # of its matches may lie in the middle quarter of the picture,
+    compact: float = 0.1  # or else all of them in a box of this area, as those of a watermark do
+    unrelated: float = 0.6  # two pictures whose other pixels correlate less show different scenes
+    same_colour: int = 24  # levels within which a pixel is the same in all those scenes
 
 
 class PartSettings(NamedTuple):
@@ -82,16 +103,41 @@ class PartSettings(NamedTuple):
 class FusionSettings(NamedTuple):
     """How the scores are put on one scale and added. A spread is a score's usual standard deviation."""
 
-    whole_spread: float = 0.15
-    part_spread: float = 0.03
-    view_spread: float = 0.1
+    keypoint_weight: float = 7.0
     chance_ratio: float = 2.0  # a keypoint score leaves the level of chance at this multiple of the median,
     chance_floor: float = 0.2  # plus a little, for queries whose median is 0
-    keypoint_weight: float = 7.0  # beside 1 for each standard score
-    expanders: int = 10  # the best frames, which expand a query
-    expander_power: int = 3  # each counts by this power of its score
-    view_ridge: float = 6.0  # mean variances added to each direction, so that the weak ones are not blown up
-    view_weight: float = 2.0  # of the expansion in `hybrid`, whose best frames are more often right than those of `cnn`
+    part_weight: float = 0.7  # in `cnn`, the class token has it too
+    part_spread: float = 0.03
+    class_token_spread: float = 0.15
+    view_spread: float = 0.1
+    global_spread: float = 0.05
+    image_ridge: float = 5.0  # mean variances that are added to each direction in whitening, so weak ones stay weak
+    text_ridge: float = 60.0
+    semantic_weight: float = 10.0  # at full trust: of the semantic network for an example,
+    text_weight: float = 20.0  # for words,
+    further_weight: float = 4.0  # and of any other global network
+    half_trust: float = 6.5  # the lead of a network's best frames at which it gets half of that
+    trust_slope: float = 0.6  # log odds of trust for each unit of lead
+    ample_lead: float = 10.0  # a longer one, such as a copy of the example has, says no more
+    usual_lead: float = 5.0  # which is assumed in a collection too small to measure it
+    plain_keypoints: float = 400.0  # an object with fewer counts as plain, and the semantic network is trusted more:
+    plain_slope: float = 1.5  # by these log odds for each factor of e
+
+
+class ExpansionSettings(NamedTuple):
+    """Query expansion, and the leaders that it draws on."""
+
+    rounds: int = 3
+    least_shots: int = 24  # on a shortlist with fewer, nothing is expanded
+    tail_ranks: tuple[int, int] = (80, 320)  # the shots between these ranks are taken for look-alikes
+    leaders: int = 40
+    counted_lead: float = 4.0  # from which a leader counts more than half
+    far_lead: float = 6.0  # from which it stands far out
+    half_support: float = 6.0  # so many such leaders give a global network's expansion half its weight,
+    global_weight: float = 3.0  # which is this multiple of the network's own
+    view_weight: float = 3.0
+    view_power: int = 2  # a leader's view also counts by this power of its score
+    view_ridge: float = 4.0
 
 
 class FeedbackSettings(NamedTuple):
@@ -103,6 +149,8 @@ class FeedbackSettings(NamedTuple):
     first_weight: float = 1.0  # the first search counts least, since its best frames are already judged
     region_weight: float = 5.0
     whole_weight: float = 1.5
+    network_weight: float = 3.0  # of each global network
+    global_ridge: float = 1.0
     confirmed_weight: float = 10.0
     kernel_sharpness: float = 3.0
     kernel_ridge: float = 0.3
@@ -113,9 +161,11 @@ class FeedbackSettings(NamedTuple):
 class HitSettings(NamedTuple):
     """How the frames of a shot become appearances."""
 
-    absence: float = 3.0  # seconds without the object that separate two appearances
-    long_shot: float = 20.0  # seconds. In a longer shot even a single appearance gets its own start and end
-    faded: float = 0.5  # a frame still shows the object while it scores this share of the shot's best
+    absence: float = 1.5  # seconds without the object that separate two appearances, so one poor keyframe does not
+    faint: float = -2.0  # log odds from which a stretch is a hit of its own, though the object is unlikely in it
+    margin: float = 1.0  # where even the best frame is fainter, the stretch holds those within these log odds of it
+    long_shot: float = 20.0  # seconds. A shorter shot without a trace of the object is one hit as a whole
+    faded: float = 0.5  # without log odds, a frame shows the object while it scores this share of the shot's best
 
 
 class Settings(NamedTuple):
@@ -125,8 +175,10 @@ class Settings(NamedTuple):
     keypoints: KeypointSettings = KeypointSettings()
     geometry: GeometrySettings = GeometrySettings()
     verdict: VerdictSettings = VerdictSettings()
+    overlays: OverlaySettings = OverlaySettings()
     parts: PartSettings = PartSettings()
     fusion: FusionSettings = FusionSettings()
+    expansion: ExpansionSettings = ExpansionSettings()
     feedback: FeedbackSettings = FeedbackSettings()
     hits: HitSettings = HitSettings()
 

@@ -1,6 +1,7 @@
 """A collection that is open for questions. The command and the server both go through this."""
 
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from indexer.store.status import Watcher
 from search_api.retrieval.examples import Example
 from search_api.retrieval.explanation import Explanation, explain
 from search_api.retrieval.hits import Hit, spell_out
-from search_api.retrieval.mode import Mode
+from search_api.retrieval.mode import Mode, Query
 from search_api.retrieval.modes import DEFAULT_MODE, parse_mode
 from search_api.retrieval.question import Question
 from search_api.retrieval.search import Search
@@ -39,25 +40,34 @@ class Service:
         self.status = Watcher(self.collection).status
 
     def search(self, mode: Mode, question: Question, progress: Progress = SILENT) -> list[Hit]:
+        """One question's page of hits."""
         return self.search_all(mode, [question], progress)[0]
 
     def search_all(self, mode: Mode, questions: Sequence[Question], progress: Progress = SILENT) -> list[list[Hit]]:
-        """Builds what the mode needs first, if that is not there."""
-        for question in questions:  # what is wrong is refused before any work
-            question.conditions.resolve(list(self.table().sources.values()))
-            for frame in (*question.feedback.relevant, *question.feedback.not_relevant):
-                if not FRAME_ID.fullmatch(frame):
-                    raise BadInput(f"{frame[:80]!r} is not the id of a frame, so it cannot be judged")
+        """Each question's page of hits. What the mode needs beside the main index is built first, if it is missing."""
+        for question in questions:
+            self.check(mode, question)
 
         def job(snapshot: Snapshot) -> list[list[Hit]]:
             _build(mode, snapshot, progress)
-            examples = [e if mode.masked else Example(e.original) for question in questions for e in question.examples]
-            queries = iter(mode.queries(snapshot, examples))
-            asked = [([next(queries) for _ in question.examples], question) for question in questions]
+            asked = zip(_queries(snapshot, mode, questions), questions, strict=True)
             pages = each(lambda pair: Search(snapshot, mode, *pair).page(), asked)
             return [[spell_out(snapshot.table, found) for found in page] for page in pages]
 
         return self.consistently(job, [[] for _ in questions])
+
+    def check(self, mode: Mode, question: Question) -> None:
+        """Refuse what is wrong with a question before any work is done on it."""
+        question.conditions.resolve(list(self.table().sources.values()))
+        for frame in (*question.feedback.relevant, *question.feedback.not_relevant):
+            if not FRAME_ID.fullmatch(frame):
+                raise BadInput(f"{frame[:80]!r} is not the id of a frame, so it cannot be judged")
+        if question.text.strip() and not mode.takes_text:
+            raise BadInput(f"only the mode {DEFAULT_MODE} searches by words: use it, or leave the text out")
+        if question.min_confidence and not mode.gives_confidence:
+            raise BadInput(
+                f"only the mode {DEFAULT_MODE} gives a confidence: use it, or leave the least confidence out"
+            )
 
     def explain(self, example: Example, frame: str) -> Explanation:
         """The keypoints that match between an example and an indexed frame."""
@@ -78,3 +88,14 @@ def _build(mode: Mode, snapshot: Snapshot, progress: Progress) -> None:
     for index in mode.side_indexes(snapshot):
         if not index.is_built():
             index.build(progress)
+
+
+def _queries(snapshot: Snapshot, mode: Mode, questions: Sequence[Question]) -> list[list[Query]]:
+    """Those of each question. All examples are prepared together, which keeps the cores busy."""
+    examples = [example for question in questions for example in question.examples]
+    prepared = iter(mode.queries(snapshot, examples if mode.masked else [Example(own.original) for own in examples]))
+    queries = [list(islice(prepared, len(question.examples))) for question in questions]
+    return [
+        mode.with_text(snapshot, own, question.text) if question.text.strip() else own
+        for own, question in zip(queries, questions, strict=True)
+    ]

@@ -9,6 +9,7 @@ from indexer.encoding.generation import REGION, WHOLE
 from indexer.features.vectors import REGIONS
 from search_api.retrieval.mode import Query
 from search_api.retrieval.scoring.evidence import Evidence
+from search_api.retrieval.scoring.global_vectors import GlobalViews
 from search_api.retrieval.scoring.pool import Pool
 from search_api.retrieval.scoring.vectors import stored_vectors
 from search_api.retrieval.snapshot import Snapshot
@@ -25,6 +26,9 @@ class TrainingSet:
     regions: np.ndarray  # (n, e)
     background: np.ndarray  # (m, d): global vectors of frames that are very probably not relevant
     confirmed: list[tuple[int, np.ndarray]]  # the relevant rows, least expected first, with their boxes as fractions
+    global_vectors: dict[
+        str, tuple[np.ndarray, np.ndarray]
+    ]  # by network: of the judged and the background, with labels
 
     @classmethod
     def of(cls, pool: Pool, evidence: Evidence, relevant: np.ndarray, queries: Sequence[Query]) -> "TrainingSet":
@@ -33,9 +37,8 @@ class TrainingSet:
         boxes = np.where(np.isnan(evidence.boxes[places]), REGIONS[0], evidence.boxes[places])
         regions = stored_vectors(pool, REGION, pool.listed)[places, [_closest_region(box) for box in boxes]]
         whole = stored_vectors(pool, WHOLE, len(pool))[:, 0]
-        usual = np.argsort(evidence.scores[pool.listed :])[
-            : int(pool.snapshot.settings.feedback.usual_share * (len(pool) - pool.listed))
-        ]
+        lowest_first = pool.listed + np.argsort(evidence.scores[pool.listed :])
+        usual = lowest_first[: int(pool.snapshot.settings.feedback.usual_share * len(lowest_first))]
         seen = [vectors for query in queries if (vectors := query.vectors())]
         surprising = sorted(np.flatnonzero(relevant), key=lambda place: evidence.scores[place])
         return cls(
@@ -43,9 +46,20 @@ class TrainingSet:
             np.concatenate([np.ones(len(seen), bool), relevant]),
             np.vstack([*(each.whole for each in seen), whole[places]]),
             np.vstack([*(each.region for each in seen), regions]),
-            whole[pool.listed + usual],
+            whole[usual],
             [(int(pool.rows[place]), boxes[place]) for place in surprising],
+            _global_vectors(pool, relevant, usual) if relevant.any() else {},
         )
+
+
+def _global_vectors(pool: Pool, relevant: np.ndarray, usual: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    places, labels = np.append(np.arange(pool.listed), usual), np.append(relevant, np.zeros(len(usual)))
+    found = {}
+    for network, space in pool.snapshot.generation.spaces.items():
+        views = GlobalViews(pool, network)
+        typical = views.directions(np.flatnonzero(relevant), space.mean).sum(axis=0)  # to choose among a frame's tiles
+        found[network] = views.directions(places, typical), labels
+    return found
 
 
 def _closest_region(box: np.ndarray) -> int:

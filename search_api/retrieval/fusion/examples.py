@@ -18,4 +18,5 @@ def pooled(evidence: Sequence[Evidence], pooling: Pooling) -> Evidence:
     any_verified = np.logical_or.reduce(verified)
     best = np.where(verified | ~any_verified, scores, -np.inf).argmax(axis=0)
     total = scores.max(axis=0) if pooling == "max" else scores.sum(axis=0)
-    return Evidence(total, any_verified, boxes[best, np.arange(len(best))])
+    log_odds = np.max([own.log_odds for own in evidence], axis=0)
+    return Evidence(total, any_verified, boxes[best, np.arange(len(best))], log_odds)

@@ -8,10 +8,11 @@ import numpy as np
 from pydantic import Field
 
 from indexer.features.sift import Keypoints
-from indexer.store.filters import Filter
-from search_api.retrieval.examples import Example, crop
-from search_api.retrieval.mode import Mode, Query
+from indexer.store.filters import EVERYTHING, Filter
+from search_api.retrieval.examples import Crop, Example, crop
+from search_api.retrieval.mode import Mode, PlainQuery, Query
 from search_api.retrieval.modes.cnn import Cnn
+from search_api.retrieval.overlays import without_overlay
 from search_api.retrieval.quantising import quantise
 from search_api.retrieval.scoring.evidence import Evidence
 from search_api.retrieval.scoring.keypoints import KeypointScorer
@@ -21,7 +22,7 @@ from search_api.retrieval.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
-class KeypointQuery(Query):
+class KeypointQuery(PlainQuery):
     """An example as its keypoints."""
 
     snapshot: Snapshot
@@ -39,6 +40,13 @@ class KeypointQuery(Query):
             settings = settings.but(rescored=rescored, promising=math.inf)
         ids, weights, probes = quantise(lexicon, keypoints, settings, with_tokens)
         return cls(snapshot, ids, weights, KeypointScorer(probes, lexicon.usual_keypoints, settings))
+
+    def without_overlay(self, example: Example, cut: Crop) -> Crop | None:
+        """If the example is a whole picture with an overlay: its crop, with that painted out."""
+        settings = self.snapshot.settings
+        if example.share < settings.overlays.whole:
+            return None
+        return without_overlay(self.snapshot, cut, self.scorer, self.by_tokens(settings.shortlist.scouted, EVERYTHING))
 
     def by_tokens(self, depth: int, where: Filter) -> np.ndarray:
         """The shortlist before query expansion."""
@@ -60,7 +68,10 @@ class Bow(Mode):
 
     def query(self, snapshot: Snapshot, example: Example, threads: int) -> Query:
         """An example without keypoints is answered through its vectors."""
-        keypoints = crop(example).keypoints()
+        cut = crop(example)
+        keypoints = cut.keypoints()
         if not len(keypoints):
             return Cnn().query(snapshot, example, threads)
-        return KeypointQuery.of(snapshot, keypoints, rescored=self.rescored)
+        query = KeypointQuery.of(snapshot, keypoints, rescored=self.rescored)
+        clean = query.without_overlay(example, cut)
+        return KeypointQuery.of(snapshot, clean.keypoints(), rescored=self.rescored) if clean else query

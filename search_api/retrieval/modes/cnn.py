@@ -1,4 +1,4 @@
-"""`cnn`: a network's vectors and parts. Its settings select the thesis's variants."""
+"""`cnn`: the patch network's vectors and parts. Its settings select the thesis's variants."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,11 +16,12 @@ from indexer.parallel import each
 from indexer.pipeline.side_indexes.base import SideIndex
 from indexer.pipeline.side_indexes.thesis import GlobalVectors, LocalVectors
 from indexer.store.filters import Filter
-from search_api.retrieval.examples import Crop, Example, crop
-from search_api.retrieval.fusion import expansion
-from search_api.retrieval.mode import ExampleVectors, Mode, Query
+from search_api.retrieval.examples import Example, crop
+from search_api.retrieval.fusion.weighing import Fusion
+from search_api.retrieval.mode import ExampleVectors, Mode, Query, Scorer
 from search_api.retrieval.modes.thesis import Joining, Variant
 from search_api.retrieval.scoring.evidence import Evidence
+from search_api.retrieval.scoring.measurements import Measurements, present
 from search_api.retrieval.scoring.parts import PartQuery
 from search_api.retrieval.scoring.pool import Pool
 from search_api.retrieval.scoring.vectors import similarities
@@ -35,7 +36,7 @@ def embed(pixels: np.ndarray, scales: Sequence[int], threads: int) -> list[Embed
 
 
 @dataclass(frozen=True)
-class NetworkQuery(Query):
+class PatchQuery(Query):
     """An example as the patch network sees it."""
 
     snapshot: Snapshot
@@ -45,30 +46,44 @@ class NetworkQuery(Query):
     exact: bool = False
 
     @classmethod
-    def of(cls, snapshot: Snapshot, cut: Crop, seen: Sequence[Embedding], exact: bool = False) -> "NetworkQuery":
-        """`seen` is `cut` at each scale."""
+    def of(
+        cls, snapshot: Snapshot, seen: Sequence[Embedding], inside: np.ndarray | None, exact: bool = False
+    ) -> "PatchQuery":
+        """From the object at each scale, and its bool mask if it has one."""
         generation, patches = snapshot.generation, [own.patches for own in seen]
         regions = generation.whitening(np.stack([own.mean(axis=(0, 1)) for own in patches]))
-        parts = PartQuery.of(patches, cut.inside, generation.part_whitening, snapshot.settings.parts)
+        parts = PartQuery.of(patches, inside, generation.part_whitening, snapshot.settings.parts)
         return cls(snapshot, unit(seen[0].whole), unit(regions.mean(axis=0)), parts, exact)
 
     def vectors(self) -> ExampleVectors:
-        """Its global vector and its region."""
+        """Its class token and its region."""
         return ExampleVectors(self.whole, self.region)
 
-    def candidates(self, depth: int, where: Filter) -> np.ndarray:
-        """The nearest frames by the global vector, and as many by their regions."""
-        snapshot, asked = self.snapshot, ((WHOLE, self.whole), (REGION, self.region))
-        return np.union1d(*each(lambda pair: nearest(snapshot, snapshot.index, *pair, depth, where, self.exact), asked))
+    def by_regions(self, depth: int, where: Filter) -> np.ndarray:
+        """The keys of the frames that have a region most like the object."""
+        return nearest(self.snapshot, self.snapshot.index, REGION, self.region, depth, where, self.exact)
 
-    def score(self, pool: Pool, prior: np.ndarray | float = 0.0, view_weight: float = 1.0) -> Evidence:
-        """The standard scores of the global cosine, the parts' likeness and the expansion, added to `prior`."""
-        tuned = self.snapshot.settings.fusion
-        whole = similarities(pool, WHOLE, self.whole[None])[0][:, 0]
-        likeness, views, boxes = self.parts.compare(pool.fetch(PARTS), len(pool))
-        scores = prior + pool.standard(whole, tuned.whole_spread) + pool.standard(likeness, tuned.part_spread)
-        scores += view_weight * expansion.by_views(pool, scores, views)
-        return Evidence(scores, np.zeros(len(pool), bool), boxes)
+    def by_class_token(self, depth: int, where: Filter) -> np.ndarray:
+        """The keys of the frames that are most like the object as a whole."""
+        return nearest(self.snapshot, self.snapshot.index, WHOLE, self.whole, depth, where, self.exact)
+
+    def candidates(self, depth: int, where: Filter) -> np.ndarray:
+        """As many in each of those two ways."""
+        return np.union1d(*each(lambda way: way(depth, where), (self.by_class_token, self.by_regions)))
+
+    def measure(self, pool: Pool) -> Measurements:
+        """The likeness of the parts, and the cosine of the class token."""
+        class_token = similarities(pool, WHOLE, self.whole[None])[0][:, 0]
+        return Measurements(parts=self.parts.compare(pool.fetch(PARTS), len(pool)), class_token=class_token)
+
+    def fit(self, pool: Pool) -> tuple[Evidence, Scorer]:
+        """The standard scores of those two, and of the query's expansion."""
+        fusion = Fusion.fit(pool, measured := self.measure(pool))
+
+        def evidence(own: Measurements) -> Evidence:
+            return Evidence.of(fusion(own), boxes=present(own.parts).boxes)
+
+        return evidence(measured), lambda more: evidence(self.measure(more))
 
 
 class Cnn(Mode):
@@ -93,7 +108,7 @@ class Cnn(Mode):
         if variant := self._variant(snapshot):
             return variant.query(example, self.scene, self.shortlist, exact, threads)
         cut = crop(example)
-        return NetworkQuery.of(snapshot, cut, embed(cut.pixels, snapshot.settings.parts.scales, threads), exact)
+        return PatchQuery.of(snapshot, embed(cut.pixels, snapshot.settings.parts.scales, threads), cut.inside, exact)
 
     def _variant(self, snapshot: Snapshot) -> Variant | None:
         network = NETWORKS[self.network]

@@ -17,7 +17,7 @@ from indexer.pipeline.side_indexes.base import SideIndex
 from indexer.pipeline.side_indexes.ebow import EbowIndex
 from indexer.store.filters import Filter
 from search_api.retrieval.examples import Example, crop
-from search_api.retrieval.mode import Mode, Query
+from search_api.retrieval.mode import Mode, PlainQuery, Query
 from search_api.retrieval.scoring.evidence import Evidence
 from search_api.retrieval.scoring.pool import Pool
 from search_api.retrieval.snapshot import Snapshot
@@ -26,7 +26,7 @@ Boost = Annotated[float, Field(ge=0, le=1e6)]
 
 
 @dataclass(frozen=True)
-class EbowQuery(Query):
+class EbowQuery(PlainQuery):
     """An example as extended words."""
 
     index: Index
@@ -56,7 +56,7 @@ class EbowQuery(Query):
             scores[blobs.places] = classic_scores(self.records, self.weights, self.polar, records, *spans)
 
         in_shares(run, pool.fetch(WORDS, self.index), 32)
-        return Evidence.of_scores(scores)
+        return Evidence.of(scores)
 
 
 @kernel

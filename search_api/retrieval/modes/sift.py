@@ -10,12 +10,12 @@ import numpy as np
 from pydantic import Field
 
 from indexer.engines.base import best
-from indexer.features.sift import MAX_KEYPOINTS, root_sift
+from indexer.features.sift import TILE_KEYPOINTS, root_sift
 from indexer.parallel import each, slices
 from indexer.store.filters import Filter
 from indexer.store.frames import load_keypoints
 from search_api.retrieval.examples import Example, crop
-from search_api.retrieval.mode import Mode, Query
+from search_api.retrieval.mode import Mode, PlainQuery, Query
 from search_api.retrieval.scoring.evidence import Evidence
 from search_api.retrieval.scoring.pool import Pool
 from search_api.retrieval.snapshot import Snapshot
@@ -44,13 +44,16 @@ class Shard:
 
 
 def shards(snapshot: Snapshot, capacity: int, counts: np.ndarray) -> Iterator[Shard]:
-    """Whole frames, at most `capacity` descriptors at a time. Fills in each frame's number of keypoints."""
+    """Whole frames, at most `capacity` descriptors at a time. Fills in each frame's number of keypoints.
+
+    Of a tiled frame only the strongest are taken, as many as an ordinary one has.
+    """
     table, row = snapshot.table, 0
-    roots = np.empty((min(capacity, len(table) * MAX_KEYPOINTS), 128), np.float32)
+    roots = np.empty((min(capacity, len(table) * TILE_KEYPOINTS), 128), np.float32)
     while row < len(table):
         first, filled = row, 0
-        while row < len(table) and filled + MAX_KEYPOINTS <= len(roots):
-            descriptors = load_keypoints(snapshot.collection, table.frame(row)).descriptors
+        while row < len(table) and filled + TILE_KEYPOINTS <= len(roots):
+            descriptors = load_keypoints(snapshot.collection, table.frame(row)).descriptors[:TILE_KEYPOINTS]
             roots[filled : filled + len(descriptors)], counts[row] = root_sift(descriptors), len(descriptors)
             row, filled = row + 1, filled + len(descriptors)
         if filled:
@@ -62,7 +65,7 @@ def shards(snapshot: Snapshot, capacity: int, counts: np.ndarray) -> Iterator[Sh
 
 
 @dataclass(frozen=True)
-class Votes(Query):
+class Votes(PlainQuery):
     """An example as the votes that its nearest neighbours gave their frames."""
 
     snapshot: Snapshot
@@ -76,7 +79,7 @@ class Votes(Query):
 
     def score(self, pool: Pool) -> Evidence:
         """By the votes."""
-        return Evidence.of_scores(np.bincount(self.rows, self.scores, len(self.snapshot.table))[pool.rows])
+        return Evidence.of(np.bincount(self.rows, self.scores, len(self.snapshot.table))[pool.rows])
 
 
 class Sift(Mode):
@@ -96,7 +99,7 @@ class Sift(Mode):
     def is_built(self, snapshot: Snapshot) -> bool:
         """Only when all descriptors fit one shard, which is then kept. Otherwise each search is a full pass."""
         held = snapshot.held.get("sift")
-        return held is not None and len(held[0].rows) + MAX_KEYPOINTS <= self.capacity
+        return held is not None and len(held[0].rows) + TILE_KEYPOINTS <= self.capacity
 
     def queries(self, snapshot: Snapshot, examples: Sequence[Example]) -> list[Query]:
         """All examples share one pass over the store."""

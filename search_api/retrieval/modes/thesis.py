@@ -13,7 +13,7 @@ from indexer.pipeline.side_indexes.base import SideIndex
 from indexer.pipeline.side_indexes.thesis import BOXES, CANDIDATES, LOCAL, GlobalVectors, LocalVectors
 from indexer.store.filters import Filter
 from search_api.retrieval.examples import Example, crop
-from search_api.retrieval.mode import Query
+from search_api.retrieval.mode import PlainQuery, Query
 from search_api.retrieval.scoring.evidence import Evidence
 from search_api.retrieval.scoring.pool import Pool
 from search_api.retrieval.scoring.vectors import similarities
@@ -24,7 +24,7 @@ Joining = Literal["global", "local", "concatenation", "aggregation", "rerank"]
 
 
 @dataclass(frozen=True)
-class ThesisQuery(Query):
+class ThesisQuery(PlainQuery):
     """An example as a global vector, a local one, or both."""
 
     snapshot: Snapshot
@@ -54,7 +54,7 @@ class ThesisQuery(Query):
             reordered = np.argsort(-best[0, : pool.listed], kind="stable")[: self.shortlist]
             joined, scores = scores, best[0].copy()
             scores[reordered] = 2 + joined[reordered]  # above any cosine
-        evidence = Evidence.of_scores(scores)
+        evidence = Evidence.of(scores)
         if LOCAL in found:
             best_candidates = found[LOCAL][1][:, -1]
             for blobs in pool.fetch(BOXES, self.asked[LOCAL][0]):

@@ -19,7 +19,7 @@ from search_api.retrieval.scoring.matching import (
     INLIERS,
     KEYPOINTS,
 )
-from search_api.retrieval.scoring.matching.hamming_embedding import Probes
+from search_api.retrieval.scoring.matching.hamming_embedding import Probes, uprightness
 from search_api.retrieval.scoring.pool import Pool
 from search_api.retrieval.settings import Effort, Settings
 
@@ -63,7 +63,8 @@ class KeypointScorer:
         placed, verified = self.verdicts(best)
         boxes = np.full((len(placed), 4), np.nan)
         boxes[placed] = self._boxes(best.results[placed, AFFINE:].reshape(-1, 2, 3))
-        return Evidence(best.scores, verified, boxes)
+        scores = np.where(verified, best.scores / self._discounts(best.results), best.scores)
+        return Evidence.of(scores, verified, boxes)
 
     def best_form(self, results: np.ndarray) -> BestForm:
         """Score the results of `match`. Unconfirmed pairs count for less in a frame with many keypoints."""
@@ -77,14 +78,19 @@ class KeypointScorer:
     def verdicts(self, best: BestForm) -> tuple[np.ndarray, np.ndarray]:
         """Which matches are good enough for a box, and which of those are verified."""
         rules, results = self.settings.verdict, best.results
-        inliers, weight = results[:, INLIERS], results[:, INLIER_WEIGHT]
+        inliers, weight = results[:, INLIERS], results[:, INLIER_WEIGHT] / self._discounts(results)
         placed = (inliers >= rules.placed_inliers) & (weight >= rules.placed_weight)
-        chance = rules.chance_share * (results[:, ALL_WEIGHT] - weight)
+        chance = rules.chance_share * (results[:, ALL_WEIGHT] - results[:, INLIER_WEIGHT])
         weight = weight * self.settings.keypoints.negative_share**best.is_negative
         cover = np.minimum(results[:, COVERED] / (self.probes.width * self.probes.height), rules.ample_cover)
         beats_chance = weight >= rules.verified_weight + chance
         is_spread = weight * inliers * cover >= rules.verified_product
         return placed, placed & beats_chance & is_spread
+
+    def _discounts(self, results: np.ndarray) -> np.ndarray:
+        """The share of its weight that each match has kept for its rotation. A verified one gets the rest back."""
+        a, b, _, d, e, _ = results[:, AFFINE:].T
+        return uprightness(np.arctan2(d - b, a + e), self.settings.keypoints)
 
     def _boxes(self, affines: np.ndarray) -> np.ndarray:
         """Around the object's corners as each map places them, within the frame."""

@@ -9,8 +9,7 @@ import numpy as np
 from indexer.encoding.packed_parts import HEADER, PART_BYTES
 from indexer.encoding.whitening import BYTE_SCALE, DIMENSIONS, Whitening, as_bytes
 from indexer.engines.base import Blobs, in_shares
-from indexer.features.parts import PARTS as MAX_PARTS
-from indexer.features.parts import Parts
+from indexer.features.parts import MAX_PARTS, Parts
 from indexer.features.vectors import unit
 from indexer.kernels import bare_kernel, dot, kernel
 from indexer.media.picture import resized

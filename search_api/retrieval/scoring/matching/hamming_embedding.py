@@ -17,6 +17,7 @@ from indexer.encoding.payload import (
 )
 from indexer.features.sift import MAX_KEYPOINTS, Keypoints
 from indexer.kernels import LANES, bare_kernel, kernel, near_lanes, popcount, prefetch
+from search_api.retrieval.settings import KeypointSettings
 
 MAX_PAIRS = 16384  # in one frame; a grid or brick wall that gives more is paired again, more strictly
 PROTOTYPE_MASK = (1 << PROTOTYPE_BITS) - 1
@@ -25,6 +26,12 @@ TURNS = (np.arange(4096) + 0.5) * (2 * np.pi / 4096)  # a polar angle's top 12 b
 BEARINGS = np.column_stack([np.cos(TURNS), np.sin(TURNS)]).astype(np.float32)
 ANGLES = np.arange(ANGLE_STEPS) * (2 * np.pi / ANGLE_STEPS)
 ROTATIONS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)]).astype(np.float32)
+
+
+def uprightness(radians: np.ndarray, tuned: KeypointSettings) -> np.ndarray:
+    """The weight of a match that is turned so far. Most objects stay upright, while chance matches turn any way."""
+    nearness = np.exp((np.cos(radians) - 1) / tuned.upright_width**2)
+    return tuned.turned_share + (1 - tuned.turned_share) * nearness
 
 
 class Probes(NamedTuple):
@@ -42,6 +49,7 @@ class Probes(NamedTuple):
     further: np.ndarray  # (prototypes + 1,) uint32
     rarity: np.ndarray  # (prototypes,) float32
     closeness: np.ndarray  # (129,) float32: the weight of a pair at each Hamming distance
+    uprightness: np.ndarray  # (ANGLE_STEPS,) float32: and at each rotation between its keypoints
     positions: np.ndarray  # (n, 2) float32 pixels
     steps: np.ndarray  # (n, 2) int32: scale and orientation, in payload steps
     width: int  # of the object, in those pixels
@@ -55,14 +63,15 @@ class Probes(NamedTuple):
         prototypes: np.ndarray,
         signatures: np.ndarray,
         rarity: np.ndarray,
-        hamming_width: float,
+        tuned: KeypointSettings,
     ) -> "Probes":
         """From each keypoint's (n, m) prototypes and (n, m, 2) signatures. Keypoint i is of form i % `forms`."""
         steps = np.column_stack([scale_steps(keypoints), turn_steps(keypoints.geometry[:, 3], ANGLE_STEPS)])
         placed = np.ascontiguousarray(keypoints.geometry[:, :2]), steps.astype(np.int32)
-        closeness = np.exp(-((np.arange(129) / hamming_width) ** 2)).astype(np.float32)
+        closeness = np.exp(-((np.arange(129) / tuned.hamming_width) ** 2)).astype(np.float32)
+        upright = uprightness(ANGLES, tuned).astype(np.float32)
         blocks = _file(prototypes, signatures, forms)
-        return cls._make([*blocks, rarity, closeness, *placed, keypoints.width, keypoints.height])
+        return cls._make([*blocks, rarity, closeness, upright, *placed, keypoints.width, keypoints.height])
 
 
 class Pairs(NamedTuple):
@@ -150,14 +159,15 @@ def pair_up(probes: Probes, form: int, payload: np.ndarray, pairs: Pairs, found:
             distance += popcount(payload[record, 1] ^ probes.signatures[block, 1, lane])
             keypoint = np.uint64(probes.owners[block, lane])
             query[pair], frame[pair] = keypoint, record
-            weight[pair] = own = probes.closeness[distance] * probes.rarity[word & PROTOTYPE_MASK]
+            turn = ((word >> 56) - probes.steps[keypoint, 1]) & (ANGLE_STEPS - 1)
+            own = probes.closeness[distance] * probes.uprightness[turn] * probes.rarity[word & PROTOTYPE_MASK]
+            weight[pair] = own
             at_query[keypoint] += own
             at_frame[record] += own
             pairs.u[pair] = (np.float32(0.5) + radius * BEARINGS[bearing, 0]) * width
             pairs.v[pair] = (np.float32(0.5) + radius * BEARINGS[bearing, 1]) * height
             pairs.x[pair], pairs.y[pair] = probes.positions[keypoint, 0], probes.positions[keypoint, 1]
             pairs.zoom[pair] = np.float32(((word >> 48) & 0xFF) - probes.steps[keypoint, 0]) / np.float32(SCALE_STEPS)
-            turn = ((word >> 56) - probes.steps[keypoint, 1]) & (ANGLE_STEPS - 1)
             pairs.cos[pair], pairs.sin[pair] = ROTATIONS[turn, 0], ROTATIONS[turn, 1]
             lanes, pair = lanes & (lanes - one), pair + one
     count = np.int64(pair)

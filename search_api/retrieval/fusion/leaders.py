@@ -1,0 +1,54 @@
+"""The frames that lead a ranking, and how far they stand out from their look-alikes.
+
+A standard score cannot tell that. Among a million holiday photographs every college scores high for a query that shows
+one. But behind the leaders of a shortlist come only look-alikes, and their scores thin out about exponentially. A
+frame's lead is measured on that slope, and so hardly depends on what else the collection holds.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from search_api.retrieval.scoring.pool import Pool
+from search_api.retrieval.settings import ExpansionSettings
+
+
+def sigmoid(values: np.ndarray | float) -> np.ndarray:
+    """From log odds to a chance, without overflow."""
+    return (1 + np.tanh(np.divide(values, 2))) / 2
+
+
+class Tail(NamedTuple):
+    """Turns scores into leads: the natural logarithm of how much rarer a score is among look-alikes than `start`."""
+
+    start: float
+    slope: float
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        return (scores - self.start) / self.slope
+
+
+class Leaders(NamedTuple):
+    """The best frame of each of the best shots and photographs."""
+
+    places: np.ndarray  # in the pool, best first
+    tail: Tail
+    leads: np.ndarray
+    weights: np.ndarray  # how likely each is to be more than a look-alike. They add up to 1
+    support: float  # about how many stand far out
+
+    @classmethod
+    def of(cls, pool: Pool, scores: np.ndarray, tuned: ExpansionSettings) -> "Leaders | None":
+        """None if the pool has too few shots to show what look-alikes score."""
+        order = np.argsort(-scores[: pool.listed], kind="stable")
+        order = order[np.sort(np.unique(pool.shots[order], return_index=True)[1])]
+        if len(order) < tuned.least_shots:
+            return None
+        near, far = min(tuned.tail_ranks[0], len(order) // 6), min(tuned.tail_ranks[1], 2 * len(order) // 3)
+        tail = Tail(scores[order[near]], max(1e-3, (scores[order[near]] - scores[order[far]]) / np.log(far / near)))
+        places = order[: tuned.leaders]
+        leads = tail(scores[places])
+        weights = sigmoid(leads - tuned.counted_lead)
+        return cls(
+            places, tail, leads, (weights / weights.sum()).astype(np.float32), sigmoid(leads - tuned.far_lead).sum()
+        )
