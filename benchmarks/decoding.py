@@ -9,8 +9,8 @@ from statistics import median
 import numpy as np
 import skimage.data
 
-from indexer.media.files import WORKING_SIZE
 from indexer.media.picture import jpeg, resized
+from search_api.retrieval.examples import SIDE
 from search_api.values.budget import DEFAULT_MB, MB
 from search_api.values.decoding import isolated
 from search_api.values.originals import from_bytes
@@ -24,7 +24,7 @@ def milliseconds(data: bytes) -> float:
     seconds = []
     for _ in range(REPEATS):
         started = time.perf_counter()
-        from_bytes(data).read(WORKING_SIZE)
+        from_bytes(data).read(SIDE)
         seconds.append(time.perf_counter() - started)
     return 1000 * median(seconds)
 

@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks.common import COMMAND, options, print_markdown, source, timed, watched
 from indexer.features import sift
 from indexer.features.networks import PATCH_NETWORK, SEMANTIC_NETWORK
-from indexer.media.files import WORKING_SIZE, frames_at
+from indexer.media.files import frames_at
 from indexer.parallel import each
 from indexer.pipeline.extract import Extraction, PendingFile
 from indexer.pipeline.walk import looks_like_media
@@ -57,7 +57,7 @@ def main() -> None:
     parser = options(__doc__, ("landmarks", "videos"))
     parser.add_argument("--count", type=int, default=150, help="files of each set")
     given, rows = parser.parse_args(), []
-    extract(np.zeros((WORKING_SIZE, WORKING_SIZE, 3), np.uint8))
+    extract(np.zeros((576, 768, 3), np.uint8))
     for name in given.sets:
         paths = [path for path in sorted(source(given, name).iterdir()) if looks_like_media(path.name)][: given.count]
         started = time.perf_counter()

@@ -3,7 +3,8 @@
     python -m benchmarks.hour DATA [--minutes 60] [--fps 1 0.25]
 
 The programme is the longer videos one after another, as 768×432 H.264 at 25 frames a second, repeated. The plain loop
-decodes it all, and gives a frame a second to a pool of threads for SIFT and transformers' DINOv2. It stores nothing.
+decodes it all, and gives a frame a second to a pool of threads for OpenCV's SIFT, and both networks as
+transformers runs them. It stores nothing.
 """
 
 import json
@@ -53,20 +54,21 @@ def repeat(reel: Path, path: Path, frames: int, times: int) -> None:
 def plain_loop(path: str) -> None:
     import cv2
     import torch
-    from transformers import Dinov2Model
 
-    from indexer.features import sift, vectors
-    from indexer.features.networks import device, dinov2
+    from indexer.features import sift
+    from indexer.features.networks import dinov2, siglip2
+    from indexer.features.networks.network import PATCHES
     from indexer.parallel import cores
 
-    model = Dinov2Model.from_pretrained(dinov2.MODEL.name, revision=dinov2.MODEL.revision)
+    networks = [(adapter.fit, adapter.graph.build()) for adapter in (dinov2.SMALL, siglip2.BASE)]
 
     def describe(pixels: np.ndarray) -> None:
         torch.set_num_threads(1)
         grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-        cv2.SIFT.create(sift.MAX_KEYPOINTS, contrastThreshold=sift.CONTRAST).detectAndCompute(grey, None)
+        cv2.SIFT.create(sift.TILE_KEYPOINTS, contrastThreshold=sift.scale_space.CONTRAST).detectAndCompute(grey, None)
         with torch.inference_mode():
-            model(device.normalised(dinov2.fit(pixels, vectors.PATCHES), model.device).permute(2, 0, 1)[None])
+            for fit, model in networks:
+                model(torch.tensor(fit(pixels, PATCHES)))
 
     with av.open(path) as film, ThreadPoolExecutor(cores()) as threads:
         film.streams[0].thread_type, waiting = "AUTO", deque()

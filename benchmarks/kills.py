@@ -30,7 +30,7 @@ from search_api.service.core import Service
 from search_api.values.originals import from_file
 
 LIBRARIES = [
-    "indexer.features.networks.dinov2",
+    "indexer.features.networks.cpu",
     "indexer.engines.elastic",
     "indexer.pipeline.repair",
     "benchmarks.common",

@@ -24,13 +24,16 @@ from benchmarks.scale.synthetic import HEIGHT, WIDTH, Mosaics, Variations
 from indexer.encoding.fields import Fields
 from indexer.encoding.generation import Generation
 from indexer.engines import open_engine
+from indexer.features import parts, vectors
 from indexer.ids import content_id
-from indexer.media.content import Content
+from indexer.media.content import READER, Content
 from indexer.parallel import each
 from indexer.pipeline.publish import publish, synchronise
 from indexer.store import frames
 from indexer.store.collection import EMBEDDED, FORMAT, SETTINGS, Collection
-from indexer.store.files import write_json
+from indexer.store.files import write_arrays, write_atomic, write_json
+from indexer.store.home import claim
+from indexer.store.originals import Signature
 from indexer.store.records import File
 from indexer.store.table import FrameTable
 from search_api.commands.console import ConsoleProgress
@@ -60,7 +63,7 @@ def archive(given: argparse.Namespace, size: int) -> Path:
             added = _add_files(collection, given.work / f"synthetic-{size}", size)
             if size <= STORED:
                 mosaics, small = Mosaics(_donors(given)), collection.thumbnail(_donor_frames(given)[0]).read_bytes()
-                each(lambda name: frames.store(collection, name, mosaics.frame(_seed(name)), small), added)
+                each(lambda name: _store(collection, name, mosaics.frame(_seed(name)), small), added)
                 publish(collection, progress=ConsoleProgress())
             else:
                 _link(before, collection.folder, "generations", "index")
@@ -83,7 +86,8 @@ def _drafted(folder: Path) -> Iterator[Collection]:
     """So that a build that was stopped is not taken for a finished one."""
     shutil.rmtree(draft := folder.with_name(f"{folder.name}-draft"), ignore_errors=True)
     write_json(draft / SETTINGS, {"format": FORMAT, "id": uuid.uuid4().hex[:12]})
-    yield Collection(draft)
+    claim(collection := Collection(draft))
+    yield collection
     draft.rename(folder)
 
 
@@ -95,6 +99,15 @@ def _link(old: Path, new: Path, *names: str) -> None:
 
     for name in names:
         shutil.copytree(old / name, new / name, copy_function=link, dirs_exist_ok=True)
+
+
+def _store(collection: Collection, frame: str, features: frames.Features, thumbnail: bytes) -> None:
+    write_arrays(collection.features(parts.FAMILY, frame), features.parts.to_arrays())
+    write_arrays(collection.features(vectors.FAMILY, frame), features.vectors.to_arrays())
+    frames.store_keypoints(collection, frame, features.keypoints)
+    for network in frames.global_networks(collection):
+        frames.store_global_vectors(collection, frame, network, features.global_vectors[network.name])
+    write_atomic(collection.thumbnail(frame), thumbnail)
 
 
 def _seed(frame: str) -> int:
@@ -124,8 +137,8 @@ def _add_files(collection: Collection, root: Path, size: int) -> list[str]:
         name = f"{number // 1000:03}/{number:06}.{'mp4' if filmed else 'jpg'}"
         (root / name).parent.mkdir(exist_ok=True)
         (root / name).write_bytes(b"\0")
-        content = Content(content_id(f"{size} {name}".encode()), WIDTH, HEIGHT, None, **filmed)
-        files.append(File(own.id, name, 1, (root / name).stat().st_mtime_ns, content))
+        content = Content(content_id(f"{size} {name}".encode()), WIDTH, HEIGHT, None, reader=READER, **filmed)
+        files.append(replace(File.seen(own.id, name, Signature.of((root / name).stat())), content=content))
     for start in range(0, len(files), 100):  # as many manifests as indexing would leave
         catalog.record(files[start : start + 100])
     return [frame for file in files for frame in file.content.frames]
@@ -145,7 +158,11 @@ def _fill(given: argparse.Namespace, collection: Collection, before: Collection,
     opened = open_engine(collection, engine)
     index = (opened.open if engine == EMBEDDED else opened.create)(published.index, generation.schema)
     synchronise(index, table, fields, ConsoleProgress())
-    collection.publish(replace(published, engine=engine, fitted_frames=len(table), fitted_arrivals=catalog.arrivals))
+    collection.publish(
+        replace(
+            published, engine=engine, owner=collection.id, fitted_frames=len(table), fitted_arrivals=catalog.arrivals
+        )
+    )
     publish(collection)
 
 

@@ -23,7 +23,9 @@ from indexer.store.status import Watcher
 from scripts.resight_server import Server, serving
 
 LOAD_MODEL = "import torch, transformers; transformers.Dinov2Model.from_pretrained('facebook/dinov2-small')"
-LOAD_WEIGHTS = "from indexer.features.networks.dinov2 import network; network()"
+LOAD_WEIGHTS = (
+    "import numpy, indexer.features.networks as n; n.PATCH_NETWORK.embed([numpy.zeros((14, 14, 3), 'uint8')])"
+)
 COMPARED = 3  # topics
 
 

@@ -19,8 +19,8 @@ from asmk import ASMKMethod
 from threadpoolctl import ThreadpoolController
 
 from benchmarks.common import COMMAND, in_turns, indexed, milliseconds, options, print_markdown, watched
+from benchmarks.queries import Rows, precisions, searched
 from benchmarks.scale.archive import archive
-from benchmarks.scale.recall import Rows, scored, searched
 from indexer.features.sift import Keypoints, root_sift
 from indexer.parallel import cores, each, slices
 from indexer.store.frames import load_keypoints
@@ -90,10 +90,10 @@ def race(given: argparse.Namespace, name: str, snapshot: Snapshot, asmk: Asmk) -
         each(lambda part: forest.nearest(root_sift(own.descriptors[part]), FLANN.checks), slices(len(own), 16))
 
     def bow(own: Keypoints) -> Rows:
-        return searched(snapshot, topics[0], KeypointQuery.of(snapshot, own))
+        return searched(snapshot, KeypointQuery.of(snapshot, own))
 
-    found = [*map(bow, keypoints)], [*map(asmk.search, keypoints)], [searched(snapshot, topics[0], v) for v in votes]
-    scores = " / ".join(f"{scored(given, name, snapshot, topics, rows):.1f}" for rows in found)
+    found = [*map(bow, keypoints)], [*map(asmk.search, keypoints)], [searched(snapshot, v) for v in votes]
+    scores = " / ".join(f"{np.mean(precisions(given, name, snapshot, topics, rows)):.1f}" for rows in found)
     seconds = in_turns({"bow": bow, "asmk": asmk.search, "FLANN": flann}, keypoints[:TIMED])
     ratios = [f"{sum(seconds[peer]) / sum(seconds['bow']):.1f}×" for peer in ("asmk", "FLANN")]
     return [name, f"{len(snapshot.table):,}", *map(milliseconds, seconds.values()), *ratios, scores]

@@ -6,7 +6,7 @@ import numpy as np
 
 from indexer.encoding import packed_parts, payload, tree
 from indexer.encoding.fields import Fields, Tokens
-from indexer.encoding.generation import PARTS, PAYLOAD, REGION, TOKENS, WHOLE, Generation
+from indexer.encoding.generation import PARTS, PAYLOAD, TOKENS, Generation
 from indexer.features.parts import Parts
 from indexer.features.sift import Keypoints, root_sift
 from indexer.features.vectors import Vectors, unit
@@ -48,7 +48,8 @@ class Mosaics:
         regions = _blend(first.vectors.regions, second.vectors.regions - self.mean_patch, self.mean_patch)
         other = np.resize(second.parts.vectors, first.parts.vectors.shape) - self.mean_part
         parts = Parts(unit(_blend(first.parts.vectors, other, self.mean_part)), first.parts.labels)
-        return Features(keypoints, Vectors(whole, regions), parts)
+        blended = {name: unit(own[:1] + second.global_vectors[name][:1]) for name, own in first.global_vectors.items()}
+        return Features(keypoints, Vectors(whole, regions), parts, blended)
 
 
 def _blend(own: np.ndarray, departure: np.ndarray, mean: np.ndarray) -> np.ndarray:
@@ -70,7 +71,9 @@ class Variations:
         random = np.random.default_rng(0)
         self.flips = np.bitwise_and(*random.integers(0, 2**64, (2, 1 << 18, 2), np.uint64))
         self.draws = random.random(1 << 18)
-        self.means = {name: np.mean([own[name] for own in frames], axis=0, dtype="f4") for name in (WHOLE, REGION)}
+        self.means = {
+            name: np.mean([own[name] for own in frames], axis=0, dtype="f4") for name in generation.schema.vectors
+        }
 
     def fields(self, seed: int) -> Fields:
         first, second, start = np.random.default_rng(seed).integers(0, (len(self.frames),) * 2 + (1 << 17,)).tolist()
@@ -85,7 +88,7 @@ class Variations:
             for name, mean in self.means.items()
         }
         half = packed_parts.HEADER + 32 * packed_parts.PART_BYTES
-        return {
+        return own | {
             TOKENS: Tokens(drawn[np.append(True, drawn[1:] > drawn[:-1])], own[TOKENS].scale),
             PAYLOAD: records.tobytes(),
             PARTS: other[PARTS][:half] + own[PARTS][half:] if len(other[PARTS]) == len(own[PARTS]) else own[PARTS],
