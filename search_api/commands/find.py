@@ -40,7 +40,7 @@ def find(
     kind: options.Kind = "",
     since: options.Since = "",
     until: options.Until = "",
-    min_confidence: options.MinConfidence = 0.5,
+    min_confidence: options.MinConfidence = options.LIKELY,
     clips: Annotated[Path | None, Option(metavar="DIR", help="Also cut a clip of each appearance into here.")] = None,
 ) -> None:
     """List every appearance of an object, with its times and its moving box."""

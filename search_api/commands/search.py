@@ -3,13 +3,20 @@
 import json
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from indexer.errors import BadInput
 from search_api.commands import options
 from search_api.commands.console import ConsoleProgress, print_table, tell
 from search_api.commands.examples import GivenExamples
+
+if TYPE_CHECKING:
+    from search_api.retrieval.hits import Hit
+    from search_api.retrieval.question import Question
+
+COLUMNS = ("#", "score", "verified", "confidence", "source", "path", "time", "box")
 
 
 class Group(StrEnum):
@@ -21,14 +28,16 @@ class Group(StrEnum):
 
 
 def search(
-    images: Annotated[list[str], Argument(help=options.IMAGES_HELP)],
+    images: Annotated[list[str] | None, Argument(help=options.IMAGES_HELP)] = None,
     collection: options.Folder = options.DEFAULT_FOLDER,
     box: options.Boxes = None,
     mask: options.Masks = None,
+    text: Annotated[str, Option(metavar="WORDS", help="Words to search by, with or without images.")] = "",
     mode: options.ModeName = "hybrid",
     top: Annotated[int, Option(help="How many hits.")] = 20,
     offset: Annotated[int, Option(help="How many hits to pass over.")] = 0,
     verified: Annotated[bool, Option("--verified", help="Only hits that geometry confirms.")] = False,
+    min_confidence: options.MinConfidence = 0.0,
     group: Annotated[Group, Option(help="One hit for each of these.")] = Group.appearance,
     source: options.Sources = None,
     path_prefix: options.PathPrefix = "",
@@ -42,33 +51,47 @@ def search(
     from search_api.retrieval.modes import parse_mode
     from search_api.retrieval.question import Conditions, Question
     from search_api.service.core import Service
-    from search_api.service.sheet import check_sheet_name, clock, contact_sheet
+    from search_api.service.sheet import check_sheet_name, contact_sheet
 
-    given = GivenExamples.parse(images, box, mask)
+    given, chosen = GivenExamples.parse(images, box, mask), parse_mode(mode)
+    if not images and not text.strip():
+        raise BadInput("give an example image, or --text")
     if sheet:
         check_sheet_name(options.writable(sheet, *given.files))
     service = Service(collection, ConsoleProgress())
     examples = given.open(service)
     conditions = Conditions(source or [], path_prefix, kind, since, until)
-    question = Question(examples, top, offset, conditions, verified, group.value)
-    hits = service.search(parse_mode(mode), question, ConsoleProgress())
+    question = Question(
+        examples, top, offset, conditions, verified, group.value, text=text, min_confidence=min_confidence
+    )
+    hits = service.search(chosen, question, ConsoleProgress())
     if sheet:
         contact_sheet(service.collection, hits, offset + 1).save(sheet)
     if as_json:
         print(json.dumps({"hits": [hit.as_json() for hit in hits]}))
-    elif not hits:
-        tell("no hits" if len(service.table()) else options.EMPTY)
-    else:
-        rows = [
-            (
-                rank,
-                f"{hit.score:.2f}",
-                "yes" * hit.verified,
-                hit.source,
-                hit.path,
-                "" if hit.time is None else f"{clock(hit.time)} in {clock(hit.start or 0)}–{clock(hit.end or 0)}",
-                ",".join(f"{value:.0f}" for value in hit.box or ()),
-            )
-            for rank, hit in enumerate(hits, offset + 1)
-        ]
-        print_table(("#", "score", "verified", "source", "path", "time", "box"), rows)
+    elif hits:
+        print_table(COLUMNS, (_row(rank, hit) for rank, hit in enumerate(hits, offset + 1)))
+    if not len(service.table()):
+        tell(options.EMPTY)
+    elif chosen.gives_confidence and _seems_absent(question, hits):
+        tell(f"no hit reaches a confidence of {options.LIKELY}: the object is probably absent")
+    elif not hits and not as_json:
+        tell("no hits")
+
+
+def _seems_absent(question: "Question", hits: "list[Hit]") -> bool:
+    """Only an answer from which no likely hit can have been left out tells that."""
+    if question.offset or question.verified_only or question.min_confidence > options.LIKELY:
+        return False
+    if not hits:
+        return question.min_confidence > 0
+    return all(hit.confidence is not None and hit.confidence < options.LIKELY for hit in hits)
+
+
+def _row(rank: int, hit: "Hit") -> tuple[object, ...]:
+    from search_api.service.sheet import clock
+
+    confidence = "" if hit.confidence is None else f"{hit.confidence:.2f}"
+    time = "" if hit.time is None else f"{clock(hit.time)} in {clock(hit.start or 0)}–{clock(hit.end or 0)}"
+    box = ",".join(f"{value:.0f}" for value in hit.box or ())
+    return rank, f"{hit.score:.2f}", "yes" if hit.verified else "", confidence, hit.source, hit.path, time, box
