@@ -53,8 +53,18 @@ def _shoot(page: Page, name: str) -> None:
     page.screenshot(path=IMAGES / f"page-{name}.jpg", quality=78, animations="disabled")
 
 
+def _stop_on_the_object(page: Page) -> None:
+    """At the moment of the timeline's current mark."""
+    page.wait_for_function("() => document.querySelector('video')?.played.length")
+    page.locator("video").evaluate("(video) => video.pause()")
+    label = page.locator(".mark[aria-current=true]").get_attribute("aria-label") or ""
+    page.get_by_label("Time", exact=True).fill(f"{float(label.rpartition(':')[2]):g}")
+    expect(page.locator("video")).to_have_js_property("seeking", False)
+    expect(page.locator(".player .outline").first).to_be_visible()
+
+
 def shoot_search(page: Page) -> None:
-    """A topic's hits, the matches of one, and a video."""
+    """A topic's hits, the matches of one, a video, and every appearance."""
     with page.expect_file_chooser() as chooser:
         press(page, "Choose an image")
     chooser.value.set_files(NAMES["astronaut"])
@@ -79,12 +89,15 @@ def shoot_search(page: Page) -> None:
     _shoot(page, "matches")
     page.keyboard.press("Escape")
     cards.filter(has_text="gallery-tour").first.locator(".open").click()
-    page.wait_for_function("() => document.querySelector('video')?.readyState > 2")
-    press(page, "Pause")
-    page.get_by_label("Time", exact=True).fill("3")
-    expect(page.locator(".player .outline")).to_be_visible()
+    _stop_on_the_object(page)
     _shoot(page, "video")
+    page.keyboard.press("Escape")
     page.emulate_media(color_scheme="light")
+    press(page, "Find every appearance")
+    expect(page.get_by_role("button", name="Download")).to_be_enabled()
+    page.get_by_role("list", name="Appearances").get_by_role("button", name="gallery-tour").first.click()
+    _stop_on_the_object(page)
+    _shoot(page, "appearances")
 
 
 def shoot_cutting(page: Page, address: str) -> None:

@@ -11,7 +11,7 @@ import { mayWrite } from "../lib/session.js";
 import { refreshStatus } from "../lib/status.js";
 
 const BATCH_BYTES = 90 << 20;
-const BATCH_FILES = 200; // each is three parts of a form, of which the server takes 1,000
+const BATCH_FILES = 200; // each is three parts of a form, and the server limits those
 
 export const READ_ONLY = "Adding files needs a write token.";
 

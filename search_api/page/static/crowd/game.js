@@ -71,10 +71,16 @@ function doorway(root, route) {
   fill(root, h("h1.unseen", {}, "Ask’nSeek"), empty("people", title, h("p", {}, words), mayTakePart() && h("div.row.wrap", {}, returns, join)));
 }
 
-export async function gameView(root, { id, signal }) {
+/** A new tab takes the browser's seat, unless someone at the same browser may want the other one. */
+async function resumeSeat(id, signal) {
   const seats = seatsIn(id);
-  const isInvitedMaster = session.invitation && seats[0]?.role === "master"; // may be trying their own link
-  if (!keyOf(id) && seats.length === 1 && !isInvitedMaster) takeSeat(seats[0]);
+  if (seats.length !== 1) return;
+  const game = await get(`/games/${id}`, { signal, headers: { "X-Player-Key": seats[0].key } });
+  if (game.seeker) takeSeat(seats[0]);
+}
+
+export async function gameView(root, { id, signal }) {
+  if (!keyOf(id)) await resumeSeat(id, signal);
   if (!keyOf(id)) return doorway(root, { id, signal });
   const options = { signal, headers: { "X-Player-Key": keyOf(id) } };
   let game = await get(`/games/${id}`, options);

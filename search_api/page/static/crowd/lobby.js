@@ -7,7 +7,7 @@ import { fill, h, refill } from "../lib/dom.js";
 import { IMAGES, download, pickFiles } from "../lib/files.js";
 import { mayWrite } from "../lib/session.js";
 import { gameView } from "./game.js";
-import { joinGame, openGame, seatsIn, unfinishedGames } from "./seats.js";
+import { joinGame, keyOf, openGame, unfinishedGames } from "./seats.js";
 
 const POLL = 1500; // milliseconds
 
@@ -23,7 +23,7 @@ async function openOnUpload() {
 }
 
 function offer({ id, master }) {
-  const join = seatsIn(id).length ? button("Return", () => enter(id)) : mayWrite() && button("Join", async () => enter(await joinGame(id)), { class: "primary" });
+  const join = keyOf(id) ? button("Return", () => enter(id)) : mayWrite() && button("Join", async () => enter(await joinGame(id)), { class: "primary" });
   return h("li.row", {}, h("span.grow", {}, `${master}’s game`), join);
 }
 

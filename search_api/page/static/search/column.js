@@ -93,7 +93,7 @@ export class Column {
     const isCalibrated = hits.some((hit) => hit.confidence != null);
     const [likely, verified] = [hits.filter(isLikely).length, hits.filter((hit) => hit.verified).length];
     const listed = `${hasMore ? "The first " : ""}${count(hits.length, "hit")}`;
-    this.#facts.textContent = joined(listed, isCalibrated && `${number(likely)} likely`, `${number(verified)} verified`, `${seconds.toFixed(2)} s`);
+    this.#facts.textContent = joined(listed, isCalibrated && `${number(likely)} likely`, `${number(verified)} verified`, `${seconds.toFixed(2)} s`, this.desk.text && !body.text && "without the words");
     const seemsAbsent = isCalibrated && !likely && !body.relevant.length;
     this.#absent.textContent = seemsAbsent ? "The object is probably absent. These are only the nearest guesses." : "";
   }

@@ -34,7 +34,7 @@ export function exampleButtons(desk, [upload, browse], kind) {
 
 /** Enter searches. In a topic the words are shared, like its examples. */
 function wordsForm(desk) {
-  const words = h("input.grow", { type: "search", maxlength: 1000, placeholder: "red double-decker bus", "aria-label": "Words", readonly: !desk.mayChange });
+  const words = h("input.grow", { type: "search", maxlength: 1000, placeholder: "Describe it in words", "aria-label": "Words", readonly: !desk.mayChange });
   const search = action(() => words.value.trim() !== desk.text && desk.changeText(words.value.trim()));
   words.addEventListener("input", () => words.value || search());
   let shown;

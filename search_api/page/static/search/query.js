@@ -68,7 +68,7 @@ export function searchBody({ query, usableExamples, text }, mode) {
   const { top, verified, feedback, relevant, not_relevant } = query;
   const body = { mode, top, verified, filter: filterBody(query), feedback, relevant, not_relevant };
   if (usableExamples.length) body.examples = usableExamples.map(exampleBody);
-  if (text) body.text = text;
+  if (text && (mode === DEFAULTS.mode || !body.examples)) body.text = text; // no other mode takes words, as the server then says
   if (query.min_confidence && mode === DEFAULTS.mode) body.min_confidence = query.min_confidence; // the others give none
   return body;
 }
