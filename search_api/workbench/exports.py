@@ -105,7 +105,7 @@ def as_run(sections: Sequence[Section], name: str) -> bytes:
 
 def searched_run(service: Service, sections: Sequence[Section], mode: Mode, name: str) -> bytes:
     """Each topic that has something to search by, searched now and refined by its judgements."""
-    searchable = [section for section in sections if section.is_searchable]
+    searchable = [section for section in sections if section.examples or (mode.takes_text and section.about.text)]
     if len(searchable) > MAX_SEARCHED:
         raise TooLarge(f"a run from here has at most {MAX_SEARCHED} topics: export the bundle, and use `resight run`")
     if not service.consistently(mode.is_built, True):
@@ -114,7 +114,8 @@ def searched_run(service: Service, sections: Sequence[Section], mode: Mode, name
     for section in searchable:
         examples = [example.open(service) for example in section.examples]
         feedback = Feedback(_frames(section, True), _frames(section, False))
-        question = Question(examples, RUN_DEPTH, group="shot", feedback=feedback)
+        text = section.about.text if mode.takes_text else ""
+        question = Question(examples, RUN_DEPTH, group="shot", feedback=feedback, text=text)
         topics[token(section.about.name)] = ranked(service.search(mode, question))
     return Run(name, topics).as_trec().encode()
 

@@ -62,7 +62,7 @@ class Sighting(BaseModel):
 
     def hit(self) -> Hit:
         """As a search would give it."""
-        return Hit(**self.model_dump(exclude={"confidence"}), thumbnail=thumbnail(self.frame))
+        return Hit(**self.model_dump(), thumbnail=thumbnail(self.frame))
 
     def is_appearance_of(self, hit: "Sighting") -> bool:
         """Whether a later hit shows what was kept here, though another query gave it another frame and other times.

@@ -86,6 +86,29 @@ def test_marking_again_brings_back_the_clicks(visit, site):
         press(page, "Close")
 
 
+def test_a_search_starts_from_words_and_goes_on_with_a_hit(visit, site):
+    page, words = visit(site), "a cup of coffee"
+    page.get_by_label("Words", exact=True).fill(words)
+    assert "examples" not in searched(page, lambda: page.keyboard.press("Enter"))
+    page.reload()
+    assert names(page)[0] == "coffee.png"
+    expect(deed(page, "Find every appearance")).to_be_disabled()
+    keep_as_topic(page, "by words")
+    expect(page.get_by_label("Words", exact=True)).to_have_value(words)
+    topic = page.get_by_label("Topic", exact=True).input_value()
+    run = page.request.get(f"{site}/api/exports?format=run&topic={topic}").text()
+    assert run.startswith("by%20words Q0 photos/things/coffee.png 1 ")
+
+    asked = searched(page, deed(cards(page).first, "Use as example").click)
+    assert (asked["text"], len(asked["examples"])) == (words, 1)
+    page.get_by_text("Filters").click()
+    searched(page, lambda: page.get_by_role("combobox", name="Confidence").select_option("0.5"))
+    assert names(page) == ["coffee.png"]
+    expect(page.locator(".tag.confidence.likely")).to_be_visible()
+    assert "text" not in searched(page, lambda: page.get_by_label("Mode").select_option("bow"))
+    expect(page.locator(".title")).to_contain_text("without the words")
+
+
 def test_the_list_shows_where_the_likely_hits_end(visit, site):
     page, confidences = visit(site), [0.999, 0.5, 0.49, 0.1]
     rewrite_hits(page, lambda hits, _: [hit | {"confidence": c} for hit, c in zip(hits, confidences, strict=False)])
