@@ -49,7 +49,7 @@ def timed_find(service: Service, sought: Sequence[Sought]) -> Timed:
 
 
 def topics_in(folder: Path) -> list[Sought]:
-    return [Sought(topic.id, [opener() for opener in topic.openers]) for topic in read_topics(folder / "topics.csv")]
+    return [Sought(topic.id, topic.examples()) for topic in read_topics(folder / "topics.csv")]
 
 
 def print_scores(folder: Path, sought: Sequence[Sought], appearances: Sequence[Appearance]) -> None:
