@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from indexer.engines.base import MAX_RESULTS
+import numpy as np
+from scipy.special import expit
+
 from indexer.errors import BadInput, NotFound, Unavailable
 from indexer.ids import FRAME_ID
 from search_api.appearances.appearance import Sought
@@ -13,9 +15,12 @@ from search_api.appearances.screening import Lead
 from search_api.appearances.target import Background, Shown, Target
 from search_api.retrieval.modes import DEFAULT_MODE, parse_mode
 from search_api.retrieval.question import Conditions, Question
+from search_api.retrieval.search import Search
+from search_api.retrieval.snapshot import Snapshot
 from search_api.service.core import Service
 from search_api.values.regions import Box
 
+FAINTEST = 0.1  # the search's confidence from which a keyframe is looked at
 TEACHING_FRAMES = 8  # of those judged relevant, which become further examples; all are answers
 
 
@@ -31,11 +36,9 @@ class Evidence:
     @classmethod
     def gather(cls, service: Service, topic: Sought, conditions: Conditions, background: Background) -> "Evidence":
         """Ask the index, and learn from the examples and the judged frames."""
+        question = Question(topic.examples, conditions=conditions, text=topic.text, min_confidence=FAINTEST)
         leads: dict[str, dict[float, Lead]] = defaultdict(dict)
-        question = Question(topic.examples, MAX_RESULTS, 0, conditions, True, "shot")
-        for hit in service.search(parse_mode(DEFAULT_MODE), question):
-            content, time = _place(hit.frame)
-            leads[content][time] = Lead(time, Box(*hit.box) if hit.box else None, 0.9, is_placed=bool(hit.box))
+        leads |= service.consistently(lambda snapshot: _scanned(snapshot, question), {})
         for content, time in map(_place, topic.feedback.relevant):
             known = leads[content].get(time, Lead(time))
             leads[content][time] = Lead(time, known.box, 1.0, known.is_placed, is_judged=True)
@@ -49,6 +52,24 @@ class Evidence:
         if judged := _shown_in(service, target, topic.feedback.relevant[:TEACHING_FRAMES], leads):
             target = Target.of(examples + judged, background)
         return cls(topic.name, target, dict(leads), dict(refused))
+
+
+def _scanned(snapshot: Snapshot, question: Question) -> dict[str, dict[float, Lead]]:
+    """Every keyframe in which the search has any confidence. There is no page, so there is no cap on their number."""
+    mode, table = parse_mode(DEFAULT_MODE), snapshot.table
+    queries = mode.queries(snapshot, question.examples)
+    if question.text.strip():
+        queries = mode.with_text(snapshot, queries, question.text)
+    leads: dict[str, dict[float, Lead]] = defaultdict(dict)
+    for scored, _ in Search(snapshot, mode, queries, question).rounds():
+        confidences = expit(scored.evidence.log_odds)
+        for place in np.flatnonzero(confidences >= FAINTEST).tolist():
+            row, is_placed = scored.rows[place], bool(scored.evidence.verified[place])
+            content, time = table.content(row), table.time(row)
+            fractions = scored.evidence.boxes[place]
+            box = None if np.isnan(fractions[0]) else Box(*(fractions * np.tile(content.size(time), 2)).tolist())
+            leads[content.id][time] = Lead(time, box, float(confidences[place]), is_placed and box is not None)
+    return leads
 
 
 def _place(frame: str) -> tuple[str, float]:

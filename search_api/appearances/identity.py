@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from indexer.media.picture import Picture
 from search_api.appearances.views import look
@@ -18,6 +18,7 @@ AS_ALIKE = 0.08  # a second instance is at most this much less like the examples
 EVEN_ODDS = 0.76  # the likeness at which a thing in an unknown place is as likely the object as not
 SETTING = 0.23  # how much less likeness that takes in the very place where the example was taken
 FAIR_FIT, FIT_WEIGHT = 0.75, 0.5  # at which fit that holds, and how much likeness a unit of fit makes up for
+NEUTRAL, SECOND_OPINION = 0.68, 14.0  # the likeness that leaves the search's odds alone, and log odds for a unit more
 STEEPNESS = 25.0  # log odds for a unit of likeness
 
 
@@ -43,6 +44,14 @@ class Portrait:
 def are_twins(mutual: float, first: float, second: float) -> bool:
     """Whether a second thing is another instance, by its likeness to the first and that of each to the object."""
     return mutual >= TWIN and second >= min(first - AS_ALIKE, TWIN)
+
+
+def borne_out(confidence: float, likeness: float) -> float:
+    """The search's confidence in a keyframe, once a close look has had its say.
+
+    The search goes by what a picture shows, and among the many keyframes of a shot one may pass for the object.
+    """
+    return float(expit(logit(confidence) + SECOND_OPINION * (likeness - NEUTRAL)))
 
 
 def chance(likeness: float, fit: float = 0.0, familiarity: float = 0.0) -> float:

@@ -18,6 +18,7 @@ from indexer.store.collection import Collection
 from search_api.appearances.appearance import TrackPoint
 from search_api.appearances.evidence import Evidence
 from search_api.appearances.footage import follower_for, walk
+from search_api.appearances.identity import chance
 from search_api.appearances.probing import LARGEST, further_instances, probe
 from search_api.appearances.screening import Lead, keyframe_after, keyframe_before
 from search_api.appearances.trail import Trail
@@ -74,7 +75,7 @@ class Inquiry:
         for topic, (lead, *_) in leads:
             self.tick(0)
             find = probe(topic.target, picture, lead)
-            confidence = find.confidence(lead, lead.familiarity)
+            confidence = max(lead.confidence, chance(find.likeness, find.fit, lead.familiarity))
             if confidence >= self.least:
                 for box in (find.box, *further_instances(topic.target, picture, find)):
                     yield Finding(topic.name, None, None, confidence, (TrackPoint(None, box),), None)

@@ -28,7 +28,7 @@ class Find:
 
     def confidence(self, lead: Lead, familiarity: float) -> float:
         """By the search or by the close look, whichever is surer."""
-        return max(lead.confidence, chance(self.likeness, self.fit, familiarity))
+        return max(lead.support(self.likeness), chance(self.likeness, self.fit, familiarity))
 
 
 def probe(target: Target, picture: Picture, lead: Lead) -> Find:

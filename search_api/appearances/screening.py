@@ -11,6 +11,7 @@ from indexer.media.content import Content
 from indexer.store import frames
 from indexer.store.collection import Collection
 from search_api.appearances.detector import Heat, described
+from search_api.appearances.identity import borne_out
 from search_api.appearances.target import Target
 from search_api.values.regions import Box
 
@@ -29,6 +30,10 @@ class Lead:
     is_judged: bool = False  # a person has seen the object in it
     heat: float = 0.0  # of its hottest stored part
     familiarity: float = 0.0  # how surely it shows an example's setting
+
+    def support(self, likeness: float) -> float:
+        """What it gives a thing of this likeness in footage. Keypoints need no second opinion."""
+        return self.confidence if self.is_placed else borne_out(self.confidence, likeness)
 
     @property
     def promise(self) -> float:
@@ -52,14 +57,15 @@ def screen(
     leads = [dict(own) for own in given]
     weights = np.stack([target.screen for target in targets])
     for time in content.times:
-        stored = frames.load(collection, frame_id(content.id, time))
-        heats = weights @ described(stored.parts.vectors, None).T
+        frame = frame_id(content.id, time)
+        parts, whole = frames.load_parts(collection, frame), frames.load_vectors(collection, frame).whole
+        heats = weights @ described(parts.vectors, None).T
         for target, heat, own in zip(targets, heats, leads, strict=True):
-            familiarity = target.familiarity(stored.vectors.whole)
+            familiarity = target.familiarity(whole)
             if time in own or heat.max() >= np.interp(familiarity, (0, 1), NAMING_HEAT):
                 lead = replace(own.get(time, Lead(time)), heat=float(heat.max()), familiarity=familiarity)
                 if not lead.is_placed:
-                    hottest = Heat(Box(0, 0, *content.size(time)), heat[stored.parts.labels]).hottest()
+                    hottest = Heat(Box(0, 0, *content.size(time)), heat[parts.labels]).hottest()
                     lead = replace(lead, box=hottest.box)
                 own[time] = lead
     return [[own[time] for time in sorted(own)] for own in leads]

@@ -48,7 +48,7 @@ class Background:
         """From what is stored of some keyframes."""
         vectors, colours, backdrops = [], [], []
         for frame in table.sample_frames(BACKGROUND_FRAMES):
-            parts, thumbnail = frames.load(collection, frame).parts, read_photo(collection.thumbnail(frame)).pixels
+            parts, thumbnail = frames.load_parts(collection, frame), read_photo(collection.thumbnail(frame)).pixels
             members = parts.labels.ravel() == np.arange(len(parts.vectors))[:, None]
             vectors.append(parts.vectors)
             colours.append(unit(members @ patch_colours(thumbnail, *parts.labels.shape).reshape(-1, COLOURS)))

@@ -81,7 +81,7 @@ def _support(trail: Trail, leads: Sequence[Lead]) -> float:
     """The search's highest confidence in a keyframe during the trail, unless it places the object elsewhere."""
     during = [(lead, step) for lead in leads if (step := trail.step_at(lead.time))]
     agreeing = [lead for lead, step in during if not (lead.is_placed and lead.box) or coincide(lead.box, step.box)]
-    return max((lead.confidence for lead in agreeing), default=0.0)
+    return max((lead.support(trail.likeness) for lead in agreeing), default=0.0)
 
 
 def _are_together(trail: Trail, other: Trail) -> bool:
