@@ -6,6 +6,7 @@ DATA/tracks has `gallery/`, `topics.csv` and `frames.csv`. `--quick` takes every
 footage is the clips that show a topic's object. Last, two objects are sought that no clip shows.
 """
 
+import json
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -83,6 +84,7 @@ def main() -> None:
     showing = {topic.name: {video for video, _ in truth[topic.name]} for topic in sought}
 
     run = timed_find(service, sought)
+    (given.work / "tracks.json").write_text(json.dumps([found.as_json() for found in run.appearances]))
     print_scores(folder, sought, run.appearances)
     strays = [found for found in run.appearances if found.path not in showing[found.topic]]
     print(f"{len(strays)} of {len(run.appearances)} appearances are in a clip that never shows the object")

@@ -33,7 +33,7 @@ PORTRAIT_INTERVAL = 0.9  # seconds
 
 # Differences in fit. Two looks at one thing differ by about the first.
 TAKEOVER = 0.06  # by which a rival must beat the leader to become it
-RIVAL = 0.1  # a thing that is further behind the best is not taken up
+RIVAL = 0.1  # a thing that is further behind the best is not taken up, unless it is a twin
 BEATEN = 0.18  # and one that falls this far behind is let go
 RETURNED = 0.75  # the share of the leaders' usual strength from which a thing is taken for the object come back
 
@@ -154,12 +154,14 @@ class Follower:
             return False
         view, found = self._target.examine(moment.picture, guess, [pursuit.box for pursuit in self._pursuits])
         sighting = Sighting(found.box, self._experience.close.heat(view).within(found.box))
-        to_beat = max((pursuit.trail.recent_fit - RIVAL for pursuit in self._pursuits), default=0.0)
-        if found.strength <= to_beat or (found.strength if self._leader else sighting.strength) < CONVINCING:
+        behind = max((pursuit.trail.recent_fit for pursuit in self._pursuits), default=0.0) - found.strength
+        if not found.strength or (found.strength if self._leader else sighting.strength) < CONVINCING:
             return False
         trail = Trail([replace(Step.at(moment, sighting.box), sighting=sighting, fit=found.strength)])
         pursuit = Pursuit(trail, moment, self._target.close)
         self._portray(pursuit, moment, sighting.box)
+        if behind >= RIVAL and trail.twin < TWIN:
+            return False
         self._pursuits.append(pursuit)
         self._review()
         self._trace_back(trail, recent, self._detector(pursuit))
