@@ -16,6 +16,7 @@ from search_api.retrieval.mode import PlainQuery
 from search_api.retrieval.modes.hybrid import Hybrid
 from search_api.retrieval.question import Question
 from search_api.retrieval.scoring.evidence import Evidence
+from search_api.retrieval.scoring.measurements import Measurements
 from search_api.retrieval.scoring.pool import Pool
 from search_api.retrieval.search import Search
 from search_api.retrieval.settings import DEFAULTS
@@ -71,6 +72,6 @@ def test_an_appearance_is_bounded_in_a_short_shot_and_ends_at_a_cut(snapshot):
 
 def test_expansion_draws_on_different_shots(snapshot):
     pool = Pool(snapshot, np.arange(SECONDS))
-    leaders = Leaders.of(pool, np.linspace(9, 0, SECONDS), DEFAULTS.expansion)
+    leaders = Leaders.of(pool, Measurements(), np.linspace(9, 0, SECONDS))
     assert leaders.places.tolist() == [0, *range(CUT, SECONDS, 10)][: DEFAULTS.expansion.leaders]
-    assert Leaders.of(Pool(snapshot, np.arange(CUT)), np.linspace(9, 0, CUT), DEFAULTS.expansion) is None
+    assert Leaders.of(Pool(snapshot, np.arange(CUT)), Measurements(), np.linspace(9, 0, CUT)) is None

@@ -63,7 +63,8 @@ def held_out(examples: Sequence[Case], by: str) -> Scored:
     for fold in sorted({getattr(case, by) for case in examples}):
         model = fit([case for case in examples if getattr(case, by) != fold])
         for case in (case for case in examples if getattr(case, by) == fold):
-            scored.append((case, isotonic_regression(sigmoid(model(case.signs)), increasing=False).x))
+            log_odds = confidence.at_least_verified(model(case.signs), case.verified)
+            scored.append((case, isotonic_regression(sigmoid(log_odds), increasing=False).x))
     return scored
 
 

@@ -1,7 +1,8 @@
 """Searches whose right answers are known, for fitting and testing the confidence.
 
 Each topic is asked where its object is present, where it has been taken out and only its look-alikes are left, and in
-the other sets. It is also asked in a collection of a few files, in which nothing can be learnt from a shortlist.
+the other sets. It is also asked where the object is frequent, and in a collection of a few files, since in neither can
+much be learnt from a shortlist's look-alikes.
 """
 
 import argparse
@@ -40,7 +41,7 @@ class Case(NamedTuple):
     """The best frames of one search, best first."""
 
     set: str
-    setting: str  # present, taken out, elsewhere, or small
+    setting: str  # present, taken out, elsewhere, frequent or small; the first two also in the haystack
     kind: str  # of the model
     signs: np.ndarray
     labels: np.ndarray  # bool
@@ -76,6 +77,9 @@ def _case(name: str, setting: str, query: HybridQuery, grades: np.ndarray) -> Ca
     rows = np.unique(snapshot.table.rows(query.candidates(snapshot.settings.shortlist.depths[0], EVERYTHING)))
     if setting == "taken out":
         rows, grades = rows[grades[rows] == 0], 0 * grades
+    if setting == "frequent":  # the object fills much of the shortlist, as a station's logo would
+        others = np.random.default_rng(len(rows)).permutation(rows[grades[rows] == 0])
+        rows = np.union1d(rows[grades[rows] > 0], others[: max(30, (grades > 0).sum())])
     measured = query.measure(pool := Pool(snapshot, rows))
     scores = Fusion.fit(pool, measured, query.global_queries)(measured)
     calibration = Calibration.fit(pool, measured, scores, query.global_queries)
@@ -154,6 +158,7 @@ def cases(given: argparse.Namespace, snapshots: dict[str, Snapshot], haystack: S
         topics = described(given.data / name)
         topics = topics[:: -(-len(topics) // MOST_TOPICS)]
         yield from _asked(given, name, snapshot, topics, ["present", "taken out"])
+        yield from _asked(given, name, snapshot, topics[::2], ["frequent"])
         yield from _in_small_collections(given, name, snapshot, topics)
         others = [other for other in snapshots.values() if other is not snapshot]
         for number, other in enumerate(others):

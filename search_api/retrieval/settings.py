@@ -106,13 +106,18 @@ class FusionSettings(NamedTuple):
     keypoint_weight: float = 7.0
     chance_ratio: float = 2.0  # a keypoint score leaves the level of chance at this multiple of the median,
     chance_floor: float = 0.2  # plus a little, for queries whose median is 0
-    part_weight: float = 0.7  # in `cnn`, the class token has it too
+    part_weight: float = 0.7
+    unaided_weight: float = 1.5  # without keypoints, as in `cnn`: that of the parts, and of the class token
     part_spread: float = 0.03
     class_token_spread: float = 0.15
     view_spread: float = 0.1
     global_spread: float = 0.05
-    image_ridge: float = 5.0  # mean variances that are added to each direction in whitening, so weak ones stay weak
-    text_ridge: float = 60.0
+    # Whitening adds a ridge of some mean variances to each direction, so that the weak ones stay weak. In a small
+    # collection the object itself is much of what varies, and would be whitened away. So the ridge is `ridge_frames`
+    # over the number of frames, and at least `least_ridge`.
+    least_ridge: float = 2.5
+    ridge_frames: float = 9000.0
+    text_ridge: float = 4.0  # words get this many times the ridge
     semantic_weight: float = 10.0  # at full trust: of the semantic network for an example,
     text_weight: float = 20.0  # for words,
     further_weight: float = 4.0  # and of any other global network

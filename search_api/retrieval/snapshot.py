@@ -16,6 +16,12 @@ class Snapshot(Edition):
 
     settings: Settings = field(default_factory=lambda: settings.DEFAULTS)
 
+    @property
+    def ridge(self) -> float:
+        """For whitening an image's global vector in this collection."""
+        tuned = self.settings.fusion
+        return max(tuned.least_ridge, tuned.ridge_frames / max(1, self.published.fitted_frames))
+
     @cached_property
     def background(self) -> np.ndarray:
         """The rows of some random frames, which show how an object scores where it is absent."""

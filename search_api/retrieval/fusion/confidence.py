@@ -22,6 +22,7 @@ from search_api.retrieval.scoring.measurements import Measurements
 from search_api.retrieval.scoring.pool import Pool, Scale
 
 FILE = "confidence.json"
+VERIFIED_LOG_ODDS = 2.5  # a confidence of 0.92. More than that share of verified hits is right on every set
 
 
 class Model(NamedTuple):
@@ -57,7 +58,7 @@ class Calibration:
         """From a shortlist and its fused `scores`."""
         settings, order = pool.snapshot.settings, np.argsort(-scores[: pool.listed], kind="stable")
         semantic = next((query for query in asked if query.network == SEMANTIC_NETWORK.name), None)
-        leaders = Leaders.of(pool, scores, settings.expansion)
+        leaders = Leaders.of(pool, measured, scores)
         part_scale = measured.parts and pool.scale(measured.parts.scores, settings.fusion.part_spread)
         usual_cosine = 0.0
         if semantic and leaders:
@@ -100,7 +101,13 @@ class Calibration:
         return np.column_stack([*signs, *(nothing + shared for shared in self.context)])
 
     def __call__(self, measured: Measurements, scores: np.ndarray) -> np.ndarray:
-        return models()[self.kind](self.signs(measured, scores))
+        log_odds = models()[self.kind](self.signs(measured, scores))
+        return at_least_verified(log_odds, measured.keypoints.verified) if measured.keypoints else log_odds
+
+
+def at_least_verified(log_odds: np.ndarray, verified: np.ndarray) -> np.ndarray:
+    """The model never talks a verified match down, however unlike its training the other signs are."""
+    return np.where(verified, np.maximum(log_odds, VERIFIED_LOG_ODDS), log_odds)
 
 
 def _cosines(measured: Measurements, semantic: GlobalQuery) -> np.ndarray:

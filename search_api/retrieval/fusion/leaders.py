@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from search_api.retrieval.scoring.measurements import Measurements
 from search_api.retrieval.scoring.pool import Pool
-from search_api.retrieval.settings import ExpansionSettings
 
 
 def sigmoid(values: np.ndarray | float) -> np.ndarray:
@@ -38,17 +38,16 @@ class Leaders(NamedTuple):
     support: float  # about how many stand far out
 
     @classmethod
-    def of(cls, pool: Pool, scores: np.ndarray, tuned: ExpansionSettings) -> "Leaders | None":
-        """None if the pool has too few shots to show what look-alikes score."""
-        order = np.argsort(-scores[: pool.listed], kind="stable")
+    def of(cls, pool: Pool, measured: Measurements, scores: np.ndarray) -> "Leaders | None":
+        """None if the pool has too few shots to show what look-alikes score. A verified frame is no look-alike."""
+        tuned, order = pool.snapshot.settings.expansion, np.argsort(-scores[: pool.listed], kind="stable")
         order = order[np.sort(np.unique(pool.shots[order], return_index=True)[1])]
-        if len(order) < tuned.least_shots:
+        others = scores[order[~measured.keypoints.verified[order]] if measured.keypoints else order]
+        if len(others) < tuned.least_shots:
             return None
-        near, far = min(tuned.tail_ranks[0], len(order) // 6), min(tuned.tail_ranks[1], 2 * len(order) // 3)
-        tail = Tail(scores[order[near]], max(1e-3, (scores[order[near]] - scores[order[far]]) / np.log(far / near)))
+        near, far = min(tuned.tail_ranks[0], len(others) // 6), min(tuned.tail_ranks[1], 2 * len(others) // 3)
+        tail = Tail(others[near], max(1e-3, (others[near] - others[far]) / np.log(far / near)))
         places = order[: tuned.leaders]
         leads = tail(scores[places])
-        weights = sigmoid(leads - tuned.counted_lead)
-        return cls(
-            places, tail, leads, (weights / weights.sum()).astype(np.float32), sigmoid(leads - tuned.far_lead).sum()
-        )
+        weights, support = sigmoid(leads - tuned.counted_lead), sigmoid(leads - tuned.far_lead).sum()
+        return cls(places, tail, leads, (weights / weights.sum()).astype(np.float32), support)

@@ -40,7 +40,7 @@ def along(pool: Pool, measured: Measurements, network: str, direction: np.ndarra
 def global_expansion(pool: Pool, measured: Measurements, network: str, asked: np.ndarray, leaders: Leaders) -> Term:
     """Query expansion in a global network: the leaders' mean vector becomes the query."""
     mean = leaders.weights @ measured.networks[network].directions(leaders.places, asked)
-    return along(pool, measured, network, mean, pool.snapshot.settings.fusion.image_ridge)
+    return along(pool, measured, network, mean, pool.snapshot.ridge)
 
 
 class ViewExpansion:

@@ -40,7 +40,7 @@ class Fusion:
         fusion, by_views = cls(direct), terms.ViewExpansion(pool, measured) if measured.parts else None
         for _ in range(tuned.rounds):
             scores = fusion(measured)
-            if not (leaders := Leaders.of(pool, scores, tuned)):
+            if not (leaders := Leaders.of(pool, measured, scores)):
                 break
             expansions = [(tuned.view_weight, by_views.term(leaders, scores))] if by_views else []
             # With few leaders, a global network would only expand towards their look-alikes.
@@ -59,10 +59,10 @@ def _local_terms(pool: Pool, measured: Measurements) -> list[tuple[float, Term]]
         weighted.append((tuned.keypoint_weight, lambda own: scale(present(own.keypoints).scores)))
     if measured.parts:
         parts = terms.standardised(pool, measured, lambda own: present(own.parts).scores, tuned.part_spread)
-        weighted.append((tuned.part_weight, parts))
+        weighted.append((tuned.part_weight if measured.keypoints else tuned.unaided_weight, parts))
     if measured.class_token is not None and not measured.keypoints:
         whole = terms.standardised(pool, measured, lambda own: present(own.class_token), tuned.class_token_spread)
-        weighted.append((tuned.part_weight, whole))
+        weighted.append((tuned.unaided_weight, whole))
     return weighted
 
 
@@ -70,8 +70,8 @@ def _trust(pool: Pool, measured: Measurements, query: GlobalQuery, term: Term) -
     """The weight of a global network's query, from how far its leaders stand out once it has expanded on its own."""
     settings, scores = pool.snapshot.settings, term(measured)
     lead = settings.fusion.usual_lead
-    if leaders := Leaders.of(pool, scores, settings.expansion):
+    if leaders := Leaders.of(pool, measured, scores):
         expansion = terms.global_expansion(pool, measured, query.network, query.direction, leaders)
-        expanded = Leaders.of(pool, scores + 2 * expansion(measured), settings.expansion) or leaders
+        expanded = Leaders.of(pool, measured, scores + 2 * expansion(measured)) or leaders
         lead = min(expanded.weights @ expanded.leads, settings.fusion.ample_lead)
     return query.weight * float(sigmoid(settings.fusion.trust_slope * (lead - settings.fusion.half_trust) + query.bias))

@@ -70,14 +70,14 @@ class HybridQuery(Query):
             vector = described.global_vectors[network]
             weight = tuned.semantic_weight if network == SEMANTIC_NETWORK.name else tuned.further_weight
             bias = plainness if network == SEMANTIC_NETWORK.name else 0
-            asked.append(GlobalQuery(network, vector, space.centred(vector), tuned.image_ridge, bias, weight))
+            asked.append(GlobalQuery(network, vector, space.centred(vector), snapshot.ridge, bias, weight))
         patches = PatchQuery.of(snapshot, described.embeddings, described.inside)
         return cls(snapshot, KeypointQuery.of(snapshot, described.keypoints), patches, tuple(asked))
 
     def with_words(self, vector: np.ndarray) -> "HybridQuery":
         """Words lie apart from all pictures in the network's space, so their vector is not centred."""
         tuned = self.snapshot.settings.fusion
-        words = GlobalQuery(SEMANTIC_NETWORK.name, vector, vector, tuned.text_ridge, 0, tuned.text_weight)
+        words = GlobalQuery(SEMANTIC_NETWORK.name, vector, vector, tuned.text_ridge * self.snapshot.ridge, 0, tuned.text_weight)
         return replace(self, global_queries=(*self.global_queries, words))
 
     def vectors(self) -> ExampleVectors | None:

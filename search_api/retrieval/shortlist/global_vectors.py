@@ -20,5 +20,5 @@ def by_global_vector(snapshot: Snapshot, query: GlobalQuery, depth: int, where: 
         return keys
     views = GlobalViews(Pool(snapshot, first, with_background=False), query.network)
     mean = views.directions(np.arange(len(first)), query.direction).mean(axis=0)
-    expanded = space.whitened(mean, settings.fusion.image_ridge)
+    expanded = space.whitened(mean, snapshot.ridge)
     return np.union1d(keys, nearest(snapshot, snapshot.index, query.network, expanded, max(1, depth // 2), where))
