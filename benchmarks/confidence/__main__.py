@@ -26,8 +26,9 @@ from search_api.retrieval.fusion.confidence import Model
 from search_api.retrieval.fusion.leaders import sigmoid
 from search_api.service.core import Service
 
-UNITS, MEMBERS, PENALTY = 4, 3, 30.0  # hidden units of each of a few fits, whose log odds are averaged
+UNITS, MEMBERS, PENALTY = 4, 3, 15.0  # hidden units of each of a few fits, whose log odds are averaged
 TOP = 30  # frames of each search that all count in a fit. Of the others, a sample stands for those that are wrong
+FREQUENT = 0.3  # the weight of a search whose shortlist was thinned, to make its object frequent. None is plotted
 BINS = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1.0])
 
 Scored = list[tuple[Case, np.ndarray]]  # each search, with the confidences of its frames
@@ -42,7 +43,8 @@ def fit(examples: Sequence[Case]) -> Model:
         kept = counts | (random.random(len(counts)) < 0.1)
         signs.append(case.signs[kept])
         labels.append(case.labels[kept])
-        weights.append(np.where(counts, 1, 10)[kept] * len(examples) / len(sizes) / sizes[case.set])
+        weight = (FREQUENT if case.setting == "frequent" else 1) * len(examples) / len(sizes) / sizes[case.set]
+        weights.append(np.where(counts, 1, 10)[kept] * weight)
     rows = np.vstack(signs)
     mean, deviation = rows.mean(axis=0), rows.std(axis=0) + 1e-3
     hidden, output, bias = [], [], 0.0
@@ -62,7 +64,7 @@ def held_out(examples: Sequence[Case], by: str) -> Scored:
     scored = []
     for fold in sorted({getattr(case, by) for case in examples}):
         model = fit([case for case in examples if getattr(case, by) != fold])
-        for case in (case for case in examples if getattr(case, by) == fold):
+        for case in (case for case in examples if getattr(case, by) == fold and case.setting != "frequent"):
             log_odds = confidence.at_least_verified(model(case.signs), case.verified)
             scored.append((case, isotonic_regression(sigmoid(log_odds), increasing=False).x))
     return scored

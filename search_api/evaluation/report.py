@@ -21,9 +21,9 @@ from search_api.evaluation import plots
 from search_api.evaluation.comparison import Comparison
 from search_api.evaluation.documents import first_rows, parse_document
 from search_api.evaluation.runs import token
-from search_api.evaluation.tables import as_csv
 from search_api.retrieval.examples import crop
 from search_api.service.core import Service
+from search_api.values.spreadsheet import as_csv
 
 SHOWN = 10  # hits of each run and topic
 PICTURE_SIZE, PICTURE_QUALITY = 144, 65

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from indexer.errors import BadInput, NotFound, TooLarge
-from search_api.values.spreadsheet import as_csv  # noqa: F401
 
 MAX_BYTES = 200 << 20
 SEPARATORS = ",;\t|"

@@ -138,8 +138,8 @@ class ExpansionSettings(NamedTuple):
     leaders: int = 40
     counted_lead: float = 4.0  # from which a leader counts more than half
     far_lead: float = 6.0  # from which it stands far out
-    half_support: float = 6.0  # so many such leaders give a global network's expansion half its weight,
-    global_weight: float = 3.0  # which is this multiple of the network's own
+    half_support: float = 9.0  # so many such leaders give a global network's expansion half its weight,
+    global_weight: float = 4.0  # which is this multiple of the network's own
     view_weight: float = 3.0
     view_power: int = 2  # a leader's view also counts by this power of its score
     view_ridge: float = 4.0

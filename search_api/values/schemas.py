@@ -1,9 +1,9 @@
-"""The shapes of JSON that requests and stored work share, and one line on why a value does not fit them."""
+"""The shapes of JSON that requests and stored work share."""
 
 from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from search_api.values.regions import decode_rle
 
@@ -27,10 +27,3 @@ class Rle(Body):
     def decode(self) -> np.ndarray:
         """The mask as (height, width) bool."""
         return decode_rle((self.size[0], self.size[1]), self.counts)
-
-
-def explain(error: ValidationError) -> str:
-    """The first few faults, each with the path of its field."""
-    return "; ".join(
-        f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}".removeprefix(": ") for fault in error.errors()[:5]
-    )

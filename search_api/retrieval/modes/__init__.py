@@ -12,7 +12,7 @@ from search_api.retrieval.modes.cnn import Cnn
 from search_api.retrieval.modes.ebow import Ebow
 from search_api.retrieval.modes.hybrid import Hybrid
 from search_api.retrieval.modes.sift import Sift
-from search_api.values.schemas import explain
+from search_api.values.faults import explain
 
 DEFAULT_MODE = "hybrid"
 COMPARED = ("hybrid", "bow", "cnn")  # by default: those that need nothing built

@@ -77,7 +77,9 @@ class HybridQuery(Query):
     def with_words(self, vector: np.ndarray) -> "HybridQuery":
         """Words lie apart from all pictures in the network's space, so their vector is not centred."""
         tuned = self.snapshot.settings.fusion
-        words = GlobalQuery(SEMANTIC_NETWORK.name, vector, vector, tuned.text_ridge * self.snapshot.ridge, 0, tuned.text_weight)
+        words = GlobalQuery(
+            SEMANTIC_NETWORK.name, vector, vector, tuned.text_ridge * self.snapshot.ridge, 0, tuned.text_weight
+        )
         return replace(self, global_queries=(*self.global_queries, words))
 
     def vectors(self) -> ExampleVectors | None:
