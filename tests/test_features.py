@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from indexer.encoding import payload
-from indexer.features.parts import PARTS, Parts
+from indexer.features.parts import TILE_PARTS, Parts
 from indexer.features.sift import MAX_KEYPOINTS, detect
 from indexer.features.vectors import REGIONS, pool_regions, unit
 from tests.helpers import photo
@@ -44,7 +44,7 @@ def test_an_odd_patch_keeps_a_part_of_its_own_also_when_stored(rows, columns, gr
     patches[-1, 0] = random.standard_normal(384)
     parts = Parts.from_arrays(Parts.of(patches).to_arrays())
     own = parts.labels[-1, 0]
-    assert len(parts.vectors) <= PARTS and (parts.labels == own).sum() == 1
+    assert len(parts.vectors) <= TILE_PARTS and (parts.labels == own).sum() == 1
     assert parts.vectors[own] @ unit(patches[-1, 0]) > 0.99
 
 
