@@ -146,15 +146,15 @@ class ExpansionSettings(NamedTuple):
 
 
 class FeedbackSettings(NamedTuple):
-    """The default method of relevance feedback. The weights were chosen with a simulated user, and none is critical."""
+    """The default method of relevance feedback. The weights were chosen with a simulated user."""
 
     confirmed_queries: int = 5  # relevant boxes that become queries. So many keep a round under two searches' time
     confirmed_keypoints: int = 600
     usual_share: float = 0.8  # of the background, lowest scores first, is taken to be without the object
-    first_weight: float = 1.0  # the first search counts least, since its best frames are already judged
-    region_weight: float = 5.0
-    whole_weight: float = 1.5
-    network_weight: float = 3.0  # of each global network
+    first_weight: float = 10.0  # with less, a few judgements make a good first ranking worse
+    region_weight: float = 2.0
+    whole_weight: float = 1.0
+    network_weight: float = 6.0  # of each global network
     global_ridge: float = 1.0
     confirmed_weight: float = 10.0
     kernel_sharpness: float = 3.0

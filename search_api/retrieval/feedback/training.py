@@ -26,9 +26,7 @@ class TrainingSet:
     regions: np.ndarray  # (n, e)
     background: np.ndarray  # (m, d): global vectors of frames that are very probably not relevant
     confirmed: list[tuple[int, np.ndarray]]  # the relevant rows, least expected first, with their boxes as fractions
-    global_vectors: dict[
-        str, tuple[np.ndarray, np.ndarray]
-    ]  # by network: of the judged and the background, with labels
+    global_vectors: dict[str, tuple[np.ndarray, np.ndarray]]  # by network: the judged and the background, with labels
 
     @classmethod
     def of(cls, pool: Pool, evidence: Evidence, relevant: np.ndarray, queries: Sequence[Query]) -> "TrainingSet":
