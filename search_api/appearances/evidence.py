@@ -10,9 +10,11 @@ from scipy.special import expit
 from indexer.errors import BadInput, NotFound, Unavailable
 from indexer.ids import FRAME_ID
 from search_api.appearances.appearance import Sought
+from search_api.appearances.background import Background
 from search_api.appearances.probing import LARGEST, probe
 from search_api.appearances.screening import Lead
-from search_api.appearances.target import Background, Shown, Target
+from search_api.appearances.shown import Shown
+from search_api.appearances.target import Target
 from search_api.retrieval.modes import DEFAULT_MODE, parse_mode
 from search_api.retrieval.question import Conditions, Question
 from search_api.retrieval.search import Search
@@ -37,8 +39,8 @@ class Evidence:
     def gather(cls, service: Service, topic: Sought, conditions: Conditions, background: Background) -> "Evidence":
         """Ask the index, and learn from the examples and the judged frames."""
         question = Question(topic.examples, conditions=conditions, text=topic.text, min_confidence=FAINTEST)
-        leads: dict[str, dict[float, Lead]] = defaultdict(dict)
-        leads |= service.consistently(lambda snapshot: _scanned(snapshot, question), {})
+        nothing: dict[str, dict[float, Lead]] = {}
+        leads = defaultdict(dict, service.consistently(lambda snapshot: _scanned(snapshot, question), nothing))
         for content, time in map(_place, topic.feedback.relevant):
             known = leads[content].get(time, Lead(time))
             leads[content][time] = Lead(time, known.box, 1.0, known.is_placed, is_judged=True)

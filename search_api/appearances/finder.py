@@ -17,10 +17,10 @@ from indexer.store.filters import Filter
 from indexer.store.records import readable
 from indexer.store.table import FrameTable
 from search_api.appearances.appearance import Appearance, Sought, TrackPoint
+from search_api.appearances.background import Background
 from search_api.appearances.evidence import Evidence
 from search_api.appearances.inquiry import Finding, Inquiry
 from search_api.appearances.screening import screen
-from search_api.appearances.target import Background
 from search_api.retrieval.question import Conditions
 from search_api.service.core import Service
 from search_api.values.regions import Box

@@ -94,7 +94,8 @@ class Inquiry:
             judged = joined(judge(follower.trails, own, refused)) if follower else []
             findings += map(partial(self._from_trail, topic.name), judged)
             likely = [trail for trail, confidence in judged if confidence >= 0.5]
-            certain = [lead for lead in own if lead.is_judged or (lead.is_placed and not likely)]
+            is_unexplained = not likely and not any(shot[0] <= time < shot[1] for time in refused)
+            certain = [lead for lead in own if lead.is_judged or (lead.is_placed and is_unexplained)]
             missed = [lead for lead in certain if not any(trail.step_at(lead.time) for trail in likely)]
             findings += [found._replace(keyframes_only=False) for found in self._from_leads(topic, missed, read)]
         return findings

@@ -138,6 +138,17 @@ def test_judged_frames_overrule_the_finder(service, found):
     assert judged[0].confidence == 1
 
 
+def test_verified_keyframes_do_not_bring_back_what_was_refused(service, found):
+    refused = [own.frame for own in of(found, "face", "film.mp4")]
+    assert not list(find(service, [face(feedback=Feedback(not_relevant=refused))], FILMS))
+
+
+@pytest.mark.parametrize("box", [Box(0, 0, 1, 1), Box(-50, 238, 500, 9)])
+def test_a_box_of_next_to_nothing_is_no_error(service, box):
+    found = find(service, [Sought("speck", [example(photo("coffee", SIZE), box)])], PHOTOS, min_confidence=0)
+    assert all(0 <= own.confidence <= 1 and min(own.box_at(None)[2:]) > 0 for own in found)
+
+
 def test_without_the_original_the_keyframes_answer(service, folder):
     path, problems = folder / "media" / "film.mp4", Problems()
     path.rename(away := folder / "away.mp4")
