@@ -125,6 +125,7 @@ def start_finding(json_data: FindBody) -> Response:
         with closing(finder.find(opened, sought, conditions, least, job)) as finds:  # type: ignore[type-var]
             for appearance in finds:
                 found.add(appearance)
+                job.advance(0)  # a stopped job ends here at the latest
         return found
 
     title = f"Finding {sought[0].name}" if len(sought) == 1 else f"Finding {len(sought)} topics"
