@@ -295,3 +295,21 @@ def test_the_user_chooses_the_device(old_gpu, monkeypatch, capsys):
         device.choose_device()
     monkeypatch.setattr(device, "_fault", lambda gpu: None)
     assert device.choose_device() == "cuda:1"
+
+
+RACING = """
+import sys, threading
+import numpy as np
+from indexer.features.networks.vino import ov
+sys.setswitchinterval(1e-6)
+ready = threading.Barrier(8)
+def use(tensor):
+    ready.wait()
+    tensor.data[:] = ov.Tensor(np.ones(1, "f4")).data
+for _ in range(8):
+    threading.Thread(target=use, args=[ov.Tensor(ov.Type.f32, [1])]).start()
+"""
+
+
+def test_threads_that_use_their_first_tensors_at_once_do_not_deadlock():
+    assert subprocess.run([sys.executable, "-c", RACING], timeout=60).returncode == 0
