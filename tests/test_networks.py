@@ -298,18 +298,21 @@ def test_the_user_chooses_the_device(old_gpu, monkeypatch, capsys):
 
 
 RACING = """
-import sys, threading
-import numpy as np
+import sys, threading, time
 from indexer.features.networks.vino import ov
+model = ov.Core().compile_model(sys.argv[1], "CPU")
+tensors, start = [model.create_infer_request().get_input_tensor() for _ in range(8)], time.monotonic() + 0.3
 sys.setswitchinterval(1e-6)
-ready = threading.Barrier(8)
 def use(tensor):
-    ready.wait()
-    tensor.data[:] = ov.Tensor(np.ones(1, "f4")).data
-for _ in range(8):
-    threading.Thread(target=use, args=[ov.Tensor(ov.Type.f32, [1])]).start()
+    while time.monotonic() < start:
+        pass
+    tensor.data.fill(1)
+for tensor in tensors:
+    threading.Thread(target=use, args=[tensor]).start()
 """
 
 
-def test_threads_that_use_their_first_tensors_at_once_do_not_deadlock():
-    assert subprocess.run([sys.executable, "-c", RACING], timeout=60).returncode == 0
+def test_threads_that_use_their_first_tensors_at_once_do_not_deadlock(tmp_path):
+    number = ops.parameter([1], ov.Type.f32)
+    ov.save_model(ov.Model([ops.relu(number)], [number]), path := tmp_path / "model.xml")
+    assert subprocess.run([sys.executable, "-c", RACING, path], timeout=60).returncode == 0
