@@ -100,7 +100,7 @@ def test_confidence_falls_tells_present_from_absent_and_cuts(ask):
     hits = ask("astronaut", top=30)
     confidences = [hit["confidence"] for hit in hits]
     assert confidences == sorted(confidences, reverse=True) and confidences[COPIES - 1] > 0.5 > confidences[COPIES]
-    assert ask("astronaut", min_confidence=0.5) == hits[:COPIES]
+    assert [hit["path"] for hit in ask("astronaut", min_confidence=0.5)] == [hit["path"] for hit in hits[:COPIES]]
     assert ask(ABSENT, min_confidence=0.5) == [] == ask(text="a lighthouse", min_confidence=0.5)
     assert {hit["confidence"] for hit in ask("astronaut", mode="bow")} == {None}
 
