@@ -103,7 +103,7 @@ def test_a_lost_index_is_built_again_from_the_store(resight, search, copied, med
 @pytest.mark.parametrize(
     "pattern",
     [
-        "features/sift-1/*/*",
+        "features/sift-*/*/*",
         "features/dinov2-small-1/*/*",
         "thumbnails/*/*",
         "generations/*/generation.npz",
@@ -163,7 +163,7 @@ def test_verify_gets_past_a_damaged_published_file(resight, copy_collection):
     assert holdings(folder) == before
 
 
-@pytest.mark.parametrize(("pattern", "left"), [("thumbnails/*/*", 3), ("features/sift-1/*/*", 2)])
+@pytest.mark.parametrize(("pattern", "left"), [("thumbnails/*/*", 3), ("features/sift-*/*/*", 2)])
 def test_damage_to_one_frame_of_an_offline_video_costs_only_that(resight, make_client, tmp_path, pattern, left):
     source, folder = tmp_path / "s", tmp_path / "c"
     film(source / "clip.mp4", pan("chelsea", 30))

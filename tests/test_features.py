@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from indexer.encoding import payload
 from indexer.features.parts import TILE_PARTS, Parts
-from indexer.features.sift import MAX_KEYPOINTS, detect
+from indexer.features.sift import TILE_KEYPOINTS, detect
 from indexer.features.vectors import REGIONS, pool_regions, unit
 from tests.helpers import photo
 
@@ -27,7 +27,7 @@ def test_a_mask_is_applied_before_the_strongest_keypoints_are_chosen():
     inside = np.zeros((700, 700), bool)
     inside[10:190, 10:190] = True
     everywhere, masked = detect(pixels), detect(pixels, inside)
-    assert len(everywhere) == MAX_KEYPOINTS and len(masked) > 50 and masked.geometry[:, :2].max() < 191
+    assert len(everywhere) == TILE_KEYPOINTS and len(masked) > 50 and masked.geometry[:, :2].max() < 191
 
 
 def test_negative_keypoints_are_those_of_the_negative():

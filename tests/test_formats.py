@@ -59,7 +59,7 @@ def test_upkeep_completes_a_stored_collection(resight, make_client, tmp_path, st
     collection = Collection(tmp_path)
     before = collection.published()
     if upkeep == "verify":
-        min(tmp_path.glob("features/sift-1/*/*")).write_bytes(b"")
+        min(tmp_path.glob("features/sift-*/*/*")).write_bytes(b"")
     result = resight(upkeep, "-c", tmp_path)
     assert "skipped" not in result.stderr and (upkeep == "rebuild" or "1 repairs, 0 faults" in result.stdout)
     after = collection.published()

@@ -90,7 +90,7 @@ def test_anything_but_a_known_id_is_not_found(client, route, name):
         ({"mask": {"size": [2, 2], "counts": [1, 3]}}, {}, 400, "the mask is 2×2"),
         ({"mask": {"size": [267, 400], "counts": [267 * 400]}}, {}, 400, "empty"),
         ({"mask": {"size": [99999, 99999], "counts": "0"}}, {}, 413, "megapixels"),
-        ({}, {"examples": []}, 400, "examples"),
+        ({}, {"examples": []}, 400, "at least one example"),
         ({}, {"mode": "magic"}, 400, "hybrid"),
         ({}, {"top": 10**6}, 400, "10,000"),
         ({}, {"filter": {"since": "soon"}}, 400, "date"),

@@ -21,7 +21,7 @@ def answering(client, headers, id):
     """The routes that do not refuse these headers, when every id in their paths is `id`."""
     found = set()
     for rule in client.application.url_map.iter_rules():
-        path = rule.build(dict.fromkeys(rule.arguments, id))[1]
+        path = rule.build({name: 1 if name == "number" else id for name in rule.arguments})[1]
         for method in rule.methods - {"HEAD", "OPTIONS"}:
             if client.open(path, method=method, headers=headers, buffered=True).status_code not in (401, 403):
                 found.add((method, rule.rule))
