@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from werkzeug.serving import WSGIRequestHandler, make_server
+from werkzeug.wsgi import ClosingIterator
 
 from search_api.http.access import Access
 from search_api.http.app import create_app
@@ -34,7 +35,13 @@ def serving(folder, access=None):
     """Gives the address."""
     app = create_app(Service(folder), access or Access())
     app.extensions["resight"].warm.set()
-    with running(make_server("127.0.0.1", 0, app, threaded=True, request_handler=Quiet)) as port:
+
+    def buffered(environ, start_response):
+        """Werkzeug's server leaves an answer's file open if the browser hangs up, which a later test would be told."""
+        with closing(ClosingIterator(app(environ, start_response))) as body:
+            return list(body)
+
+    with running(make_server("127.0.0.1", 0, buffered, threaded=True, request_handler=Quiet)) as port:
         yield f"http://127.0.0.1:{port}"
 
 
