@@ -28,9 +28,8 @@ def write_hd_film(clip: Path, path: Path) -> None:
     with av.open(str(clip)) as film, av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", 25, options={"preset": "ultrafast"}, width=1920, height=1080)
         for frame in itertools.islice(film.decode(video=0), 1000):
-            enlarged = frame.reformat(1920, 1080)
-            enlarged.pts = enlarged.time_base = None
-            container.mux(stream.encode(enlarged))
+            enlarged = frame.to_ndarray(width=1920, height=1080, format="yuv420p")
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(enlarged, "yuv420p")))
         container.mux(stream.encode())
 
 
