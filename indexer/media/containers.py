@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from typing import IO
 
 import av
 from av.container import InputContainer
@@ -13,6 +13,7 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from indexer.errors import NotMedia, Unreadable
+from indexer.media.locations import Location
 from indexer.media.stills import jpeg
 
 JOINABLE = ("mpegts", "mpeg")  # can be cut and joined at any byte, and their streams may come and go
@@ -26,8 +27,8 @@ NO_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Dispositi
 class _Window(io.RawIOBase):
     """A range of a file's bytes, as a file."""
 
-    def __init__(self, descriptor: int, start: int, end: int) -> None:
-        self._descriptor, self._start, self._size, self._position = descriptor, start, end - start, 0
+    def __init__(self, file: IO[bytes], start: int, end: int) -> None:
+        self._file, self._start, self._size, self._position = file, start, end - start, 0
 
     def readable(self) -> bool:
         return True
@@ -37,7 +38,10 @@ class _Window(io.RawIOBase):
 
     def read(self, size: int = -1) -> bytes:
         size = min(size, self._size - self._position)
-        data = os.pread(self._descriptor, size, self._start + self._position) if size > 0 else b""
+        if size <= 0:
+            return b""
+        self._file.seek(self._start + self._position)
+        data = self._file.read(size)
         self._position += len(data)
         return data
 
@@ -51,7 +55,7 @@ class _Window(io.RawIOBase):
 
 @contextmanager
 def open_container(
-    path: Path, start: int = 0, end: int | None = None, format: str | None = None
+    path: Location, start: int = 0, end: int | None = None, format: str | None = None
 ) -> Iterator[InputContainer]:
     """The container in the bytes from `start` to `end`, in any format of FFmpeg's.
 
@@ -60,7 +64,7 @@ def open_container(
     with path.open("rb") as file:
         if format is None and file.read(len(jpeg.START)) == jpeg.START:
             format = "mjpeg"  # which FFmpeg would take for a still image
-        window = _Window(file.fileno(), start, path.stat().st_size if end is None else end)
+        window = _Window(file, start, file.seek(0, os.SEEK_END) if end is None else end)
         options = {"protocol_whitelist": "none"}
         try:
             container = av.open(window, "r", format, container_options=options, metadata_errors="replace")
@@ -93,7 +97,7 @@ def packets(container: InputContainer) -> Iterator[av.Packet]:
             return  # PyAV's own mark of the end. Going on fails if a stream appeared late
 
 
-def main_stream(path: Path, container: InputContainer) -> int:
+def main_stream(path: Location, container: InputContainer) -> int:
     """The number of the stream that a player would show first. Refuses what is not video."""
     format, streams = container.format.name, footage(container)
     is_mistaken = format in EASILY_MISTAKEN and not any(stream.format for stream in streams.values())
@@ -110,7 +114,7 @@ def main_stream(path: Path, container: InputContainer) -> int:
     return number
 
 
-def successor(path: Path, format: str, start: int, end: int | None, silent: int) -> tuple[int, int] | None:
+def successor(path: Location, format: str, start: int, end: int | None, silent: int) -> tuple[int, int] | None:
     """The position and number of a stream that carries the picture from `start` on, while the stream `silent` has none.
 
     The bytes are opened anew, because PyAV hides the streams that first appear after a file's beginning.

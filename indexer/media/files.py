@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import chain, pairwise
-from pathlib import Path
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from indexer.errors import NotMedia, Unreadable
 from indexer.ids import content_id
 from indexer.media import photos, video
 from indexer.media.content import READER, Content
+from indexer.media.locations import Location
 from indexer.media.picture import Picture
 from indexer.media.shots import Keyframe, keyframes
 from indexer.media.tiles import working_side
@@ -30,7 +30,7 @@ class Identity:
     duration: float | None  # as the file states it
 
 
-def identify(path: Path) -> Iterator[Identity]:
+def identify(path: Location) -> Iterator[Identity]:
     """What the file is. It is hashed only once it is known to be media."""
     if not path.stat().st_size:
         raise NotMedia("the file is empty")
@@ -42,26 +42,26 @@ def identify(path: Path) -> Iterator[Identity]:
         yield Identity(content_id(path), True, film.capture_date(), film.duration)
 
 
-def decode(path: Path, identity: Identity, fps: float, threads: int) -> Iterator[Keyframe | Content]:
+def decode(path: Location, identity: Identity, fps: float, threads: int) -> Iterator[Keyframe | Content]:
     """The file's keyframes, and last the record of them all."""
     taken = identity.taken.isoformat() if identity.taken else None
     content = Content(identity.content, 0, 0, taken, reader=READER)
     return _decode_video(path, content, fps, threads) if identity.is_video else _decode_photo(path, content)
 
 
-def _decode_photo(path: Path, content: Content) -> Iterator[Keyframe | Content]:
+def _decode_photo(path: Location, content: Content) -> Iterator[Keyframe | Content]:
     picture = _working_photo(path)
     yield Keyframe(0.0, True, picture)
     with photos.opened(path) as image:
         yield replace(content, width=picture.width, height=picture.height, damage=photos.left_out(image))
 
 
-def _working_photo(path: Path) -> Picture:
+def _working_photo(path: Location) -> Picture:
     with photos.opened(path) as image:
         return photos.picture(image, working_side(*photos.shown_size(image)))
 
 
-def _decode_video(path: Path, content: Content, fps: float, threads: int) -> Iterator[Keyframe | Content]:
+def _decode_video(path: Location, content: Content, fps: float, threads: int) -> Iterator[Keyframe | Content]:
     times: list[float] = []
     cuts: list[float] = []
     sizes: list[list[float]] = []
@@ -83,7 +83,7 @@ def _decode_video(path: Path, content: Content, fps: float, threads: int) -> Ite
 
 
 def frames_at(
-    path: Path, times: list[float] | None, content: Content | None = None
+    path: Location, times: list[float] | None, content: Content | None = None
 ) -> Iterator[tuple[float, np.ndarray]]:
     """The pixels of a video's frames at the rising `times` once more, or for None those of a photograph.
 

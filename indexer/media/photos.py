@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -15,6 +14,7 @@ from PIL.TiffImagePlugin import TiffImageFile
 
 from indexer.errors import NotMedia, ResightError, Unreadable
 from indexer.media.colour import in_srgb, opaque
+from indexer.media.locations import Location
 from indexer.media.picture import Picture, check_pixels, fitted
 from indexer.media.stills import boxes, exif, jpeg, jxl, png, raw, tiff
 from indexer.media.stills.deferred import Deferred
@@ -28,7 +28,7 @@ warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.TiffImageP
 
 
 @contextmanager
-def opened(source: Path | bytes) -> Iterator[Image.Image]:
+def opened(source: Location | bytes) -> Iterator[Image.Image]:
     """The image with its header read. Any failure inside the block becomes `Unreadable`."""
     try:
         with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file, _open(file) as image:
@@ -91,7 +91,7 @@ def capture_date(image: Image.Image) -> datetime | None:
     return image.date_taken() if isinstance(image, Deferred) else exif.date_taken(image)
 
 
-def is_footage(path: Path, image: Image.Image) -> bool:
+def is_footage(path: Location, image: Image.Image) -> bool:
     """Whether the image is only the first frame of a file that FFmpeg reads as video."""
     if image.format == "JPEG":
         return jpeg.is_motion_jpeg(path)
@@ -110,7 +110,7 @@ def left_out(image: Image.Image) -> str:
     return "it is an animation, of which all but the first frame is left out"
 
 
-def read_photo(source: Path | bytes, longest: int | None = None) -> Picture:
+def read_photo(source: Location | bytes, longest: int | None = None) -> Picture:
     """The photograph upright and in sRGB, reduced until its longer side is at most `longest`."""
     with opened(source) as image:
         return picture(image, longest)

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from indexer.media.containers import JOINABLE, SUSTAINED, footage, packets, successor
+from indexer.media.locations import Location
 from indexer.media.timeline import Part
 
 # Bytes between two packets of the picture that are searched for another stream. Sound and padding leave such holes all
@@ -19,7 +19,7 @@ SMALLEST_HOLE, LARGEST_HOLE = SUSTAINED * 188, 4 << 20
 class Survey:
     """Hands out the packets of one part after another, and takes note of all that is not among them."""
 
-    def __init__(self, path: Path, format: str, origin: float) -> None:
+    def __init__(self, path: Location, format: str, origin: float) -> None:
         self.following: Part | None = None  # the part after the one that was last read to its end
         self.broken = 0  # frames that did not decode
         self._path, self._format, self._origin = path, format, origin

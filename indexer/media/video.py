@@ -6,7 +6,6 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import datetime
 from fractions import Fraction
 from itertools import chain, dropwhile
-from pathlib import Path
 
 import av
 from av.container import InputContainer
@@ -18,6 +17,7 @@ from indexer.media.containers import JOINABLE, footage, has_flag, main_stream, o
 from indexer.media.content import Content
 from indexer.media.decoder import Decoder, frame_rate
 from indexer.media.frames import Frame
+from indexer.media.locations import Location
 from indexer.media.picture import Picture
 from indexer.media.survey import Survey
 from indexer.media.timeline import Clock, Part, SeekPoint, SeekTable, timed, whole_milliseconds
@@ -30,7 +30,7 @@ RUN_UP = 1 << 16  # bytes to read ahead of a seek point, in which the demuxer fi
 class Video:
     """An open video, to be read once. Times are seconds from the start of playback, in whole milliseconds."""
 
-    def __init__(self, path: Path, container: InputContainer, threads: int) -> None:
+    def __init__(self, path: Location, container: InputContainer, threads: int) -> None:
         self.path, self.container, self._threads = path, container, threads
         self._first_part = Part(0, path.stat().st_size, main_stream(path, container))
         self.stream = footage(container)[self._first_part.stream]
@@ -206,7 +206,7 @@ def _seeks(container: InputContainer, stream: VideoStream, point: SeekPoint) -> 
 
 
 @contextmanager
-def opened(path: Path, threads: int = 1) -> Iterator[Video]:
+def opened(path: Location, threads: int = 1) -> Iterator[Video]:
     """The video in a file. Any failure to read or decode inside the block becomes `Unreadable`."""
     try:
         with open_container(path) as container:
@@ -216,7 +216,7 @@ def opened(path: Path, threads: int = 1) -> Iterator[Video]:
 
 
 def frames_between(
-    path: Path, content: Content | None, start: float, end: float, threads: int = 1
+    path: Location, content: Content | None, start: float, end: float, threads: int = 1
 ) -> Iterator[tuple[float, Frame]]:
     """The frame that is on screen at `start`, and every later one before `end`, each with its time.
 
@@ -236,13 +236,13 @@ def frames_between(
         yield on_screen
 
 
-def read_frame(path: Path, time: float, longest: int | None = None, content: Content | None = None) -> Picture:
+def read_frame(path: Location, time: float, longest: int | None = None, content: Content | None = None) -> Picture:
     """The frame that is on screen at `time`. Without the file's record, a broadcast stream is read from its start."""
     ((_, frame),) = frames_between(path, content, time, time, threads=0)
     return frame.picture(longest)
 
 
-def media_type(path: Path) -> str:
+def media_type(path: Location) -> str:
     """For HTTP, from the container and not from the name."""
     with opened(path) as video:
         return MEDIA_TYPES.get(video.container.format.name.partition(",")[0], "application/octet-stream")

@@ -3,10 +3,11 @@
 import os
 import re
 import stat
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from indexer.media.locations import BucketPath, Location
 from indexer.store.collection import MANIFESTS, SETTINGS
 from indexer.store.originals import Signature
 from indexer.store.removals import upwards
@@ -22,6 +23,7 @@ VIDEO_NAME = re.compile(
     r"|[mgl]xf|dv|dav|rm|rmvb|nut|nsv|nuv|h26[345]|26[45]|avc|hevc|vvc|vc1|ivf|obu|y4m|mjpe?g)$",
     re.I,
 )
+DOTS = frozenset((".", ".."))
 SYSTEM_NAMES = frozenset(("__macosx", "@eadir", "$recycle.bin", "system volume information", "lost+found", "#recycle"))
 
 
@@ -44,10 +46,13 @@ def looks_like_media(path: str) -> bool:
     return bool(PHOTO_NAME.search(path) or VIDEO_NAME.search(path))
 
 
-def walk(root: Path, keeps_out: Callable[[str], bool] = lambda _: False) -> Listing:
-    """Reads no file. Hidden files and collections are passed over; links are followed, but into no folder twice.
+def walk(root: Location, keeps_out: Callable[[str], bool] = lambda _: False) -> Listing:
+    """Reads no file. Hidden files and collections are passed over. `keeps_out` is asked about each file's location."""
+    return _walk_bucket(root, keeps_out) if isinstance(root, BucketPath) else _walk_disk(root, keeps_out)
 
-    `keeps_out` is asked about each file's path on disk, and about the one that links lead to."""
+
+def _walk_disk(root: Path, keeps_out: Callable[[str], bool]) -> Listing:
+    """Links are followed, but into no folder twice. `keeps_out` is also asked about where they lead."""
     listing, seen = Listing(), set()
     plain: list[tuple[str, str]] = [(str(root), "")]  # where each really lies, and its path below the source
     linked: list[tuple[str, str]] = []  # visited last, so that a folder is known by its own name
@@ -86,4 +91,43 @@ def _entries(folder: str) -> list[os.DirEntry]:
         entries = sorted(scan, key=lambda entry: entry.name, reverse=True)
     if {SETTINGS, MANIFESTS} <= {entry.name for entry in entries}:
         return []
-    return [entry for entry in entries if not entry.name.startswith(".") and entry.name.lower() not in SYSTEM_NAMES]
+    return [entry for entry in entries if not _is_hidden(entry.name)]
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name.lower() in SYSTEM_NAMES
+
+
+def _walk_bucket(root: BucketPath, keeps_out: Callable[[str], bool]) -> Listing:
+    """A listing that breaks off counts for nothing, since the keys that it did not reach would look deleted."""
+    from indexer.media.s3.requests import objects
+
+    listing = Listing()
+    try:
+        if root.is_file():
+            if keeps_out(str(root)):
+                return Listing(kept_out={root.name})
+            return Listing(files={root.name: Signature.of(root.stat())})
+        found = {key.removeprefix(root.prefix): version for key, version in objects(root.bucket, root.prefix)}
+    except OSError as error:
+        return listing if keeps_out(str(root)) else Listing(failures={"": error.strerror or str(error)})
+    listing.folders = {folder for path in found for folder in upwards(path.rpartition("/")[0])}
+    collections = {folder for folder in listing.folders if _is_collection(folder, found, listing.folders)}
+    for path, version in found.items():
+        names = path.split("/")
+        is_marker = not names[-1] or (path in listing.folders and not version.st_size)  # stands for a folder
+        is_hidden = any(_is_hidden(name) for name in names if name not in DOTS)
+        if is_marker or is_hidden or not collections.isdisjoint(upwards(path)):
+            continue
+        if keeps_out(f"{root}/{path}"):
+            listing.kept_out.add(path)
+        elif not DOTS.isdisjoint(names):
+            listing.failures[path] = "a part of its key is . or .., which servers and disks take for another place"
+        else:
+            listing.files[path] = Signature.of(version)
+    return listing
+
+
+def _is_collection(folder: str, files: Container[str], folders: Container[str]) -> bool:
+    prefix = f"{folder}/" if folder else ""
+    return prefix + SETTINGS in files and prefix + MANIFESTS in folders

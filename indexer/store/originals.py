@@ -2,12 +2,16 @@
 
 import os
 import threading
-from pathlib import Path
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from cachetools import LRUCache, cached
 
+from indexer.errors import Unavailable
 from indexer.ids import content_id
+from indexer.media.locations import BucketPath, Location
+from indexer.media.versions import ObjectVersion
 
 # File systems whose times are this coarse (FAT, exFAT, SFTP) also number their files anew at each mount.
 COARSE_NANOSECONDS = 10_000_000
@@ -19,16 +23,18 @@ class Signature(NamedTuple):
 
     size: int
     modified: int  # nanoseconds since 1970
-    stamp: str  # the change time and the inode, which no program can set back
+    stamp: str  # the change time and the inode, which no program can set back; in a bucket, the ETag
 
     @classmethod
-    def of(cls, facts: os.stat_result) -> "Signature":
+    def of(cls, facts: os.stat_result | ObjectVersion) -> "Signature":
         """From what `stat` gave."""
+        if isinstance(facts, ObjectVersion):
+            return cls(*facts)
         inode = facts.st_ino if facts.st_ctime_ns % COARSE_NANOSECONDS else 0
         return cls(facts.st_size, facts.st_mtime_ns, f"{facts.st_ctime_ns:x}-{inode:x}")
 
 
-def holds(path: Path, content: str, known: Signature) -> bool:
+def holds(path: Location, content: str, known: Signature) -> bool:
     """Whether `path` has this content, as it had when its signature was `known`. Raises `OSError` if it cannot be read.
 
     A chmod, a remount or a restore changes the signature just as a replacement does, so then the bytes decide."""
@@ -38,7 +44,27 @@ def holds(path: Path, content: str, known: Signature) -> bool:
     return now.size == known.size and _content_at(path, now) == content
 
 
+def find_original(name: str, content: str, copies: Iterable[tuple[Location, Signature]]) -> Location:
+    """The first of the copies that `holds` the content. In a bucket, only the version that was checked will be read."""
+    cause = "is gone or has changed since it was indexed: run `resight index`"
+    for path, known in copies:
+        try:
+            original = replace(path, version=path.stat()) if isinstance(path, BucketPath) else path
+            if holds(original, content, known):
+                return original
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError as error:
+            cause = f"cannot be read just now: {error.strerror}"
+    raise Unavailable(f"{name} {cause}")
+
+
+def for_indexing(path: Location, seen: Signature) -> Location:
+    """`path` for hashing and then decoding it. An object is fetched once for both, in the version that was `seen`."""
+    return replace(path, version=ObjectVersion(*seen), is_read_whole=True) if isinstance(path, BucketPath) else path
+
+
 @cached(LRUCache(REMEMBERED_HASHES), condition=threading.Condition())
-def _content_at(path: Path, signature: Signature) -> str:
+def _content_at(path: Location, signature: Signature) -> str:
     """Hashed once for each `signature`, however many threads ask."""
     return content_id(path)

@@ -5,9 +5,10 @@ import mmap
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from pathlib import Path
 
 from PIL.JpegImagePlugin import JpegImageFile
+
+from indexer.media.locations import Location
 
 START, END = b"\xff\xd8\xff", b"\xff\xd9"
 JUNK = b"\x5a\xa5" * 32  # decodes to coefficients in any scan that still wants some
@@ -39,7 +40,7 @@ def _is_whole(data: bytes) -> bool:
     return plain == followed
 
 
-def is_motion_jpeg(path: Path) -> bool:
+def is_motion_jpeg(path: Location) -> bool:
     """Whether the JPEG is the first frame of many, rather than a photograph with other images attached."""
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         frames = list(islice(_headers(data), MANY))
