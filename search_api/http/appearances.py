@@ -20,6 +20,7 @@ from search_api.http.compare import Name
 from search_api.http.context import context, heavy, may_write, service
 from search_api.http.jobs import ACCEPTED, accepted
 from search_api.http.search import ExampleBody, FilterBody, Text
+from search_api.http.stored_topics import TopicReference, completed
 from search_api.retrieval.question import MAX_EXAMPLES, MAX_JUDGED, Feedback
 from search_api.service.jobs import GrowingResult, Job, Lane
 from search_api.values.schemas import Body, Id
@@ -38,41 +39,37 @@ UNNAMED = "object"
 class Evidence(Body):
     """What shows one object."""
 
+    topic: TopicReference = None
+    name: Name = Field(UNNAMED, description="What to call the object. A stored topic brings its own name")
     examples: list[ExampleBody] = Field([], max_length=MAX_EXAMPLES)
     text: Text = Field("", description="Words that describe the object, which help to choose the shots to look at")
     relevant: list[Id] = Field([], max_length=MAX_JUDGED, description="Frames that were judged to show the object")
     not_relevant: list[Id] = Field([], max_length=MAX_JUDGED, description="Frames that were judged not to")
 
-    def sought(self, name: str) -> Sought:
+    def sought(self) -> Sought:
         """Opens the examples."""
         for frame in (*self.relevant, *self.not_relevant):
             if not FRAME_ID.fullmatch(frame):
                 raise BadInput(f"{frame!r} is not the id of a frame, so it cannot be judged")
         examples = [example.open() for example in self.examples]
-        return Sought(name, examples, self.text, Feedback(self.relevant, self.not_relevant))
-
-
-class TopicBody(Evidence):
-    """One of several objects."""
-
-    name: Name
+        return Sought(self.name, examples, self.text, Feedback(self.relevant, self.not_relevant))
 
 
 class FindBody(Evidence):
-    """One object, by `examples`, or several, by `topics`."""
+    """One object, by `examples` or a stored `topic`, or several, by `topics`."""
 
-    name: Name = Field(UNNAMED, description="What to call the object that `examples` show")
-    topics: list[TopicBody] = Field([], max_length=MAX_TOPICS)
+    topics: list[Evidence] = Field([], max_length=MAX_TOPICS)
     filter: FilterBody | None = None
     min_confidence: Annotated[float, Field(ge=0, le=1)] = finder.LIKELY
 
     def all_sought(self) -> list[Sought]:
         """Refuses what is past a limit before any mask is decoded."""
-        if self.topics and (self.examples or self.text or self.relevant or self.not_relevant):
+        if self.topics and (self.topic or self.examples or self.text or self.relevant or self.not_relevant):
             raise BadInput("beside `topics`, give examples, text and judged frames inside each topic")
-        if not self.topics and not self.examples:
-            raise BadInput("give `examples`, or `topics` that each have a `name` and `examples`")
-        topics: Sequence[TopicBody | FindBody] = self.topics or [self]
+        has_nameless = any(not own.model_fields_set & {"name", "topic"} for own in self.topics)
+        if has_nameless or not (self.topics or self.examples or self.topic):
+            raise BadInput("give `examples`, a stored `topic`, or `topics` that each have a `name` and `examples`")
+        topics = [completed(own, own.topic) for own in self.topics or [self]]
         if twice := [name for name, count in Counter(topic.name for topic in topics).items() if count > 1]:
             raise BadInput(f"two topics are named {twice[0]!r}: give all examples of an object in one topic")
         examples = [example for topic in topics for example in topic.examples]
@@ -81,7 +78,7 @@ class FindBody(Evidence):
         masked = [service().media.original(example.image) for example in examples if example.mask]
         if sum(original.width * original.height for original in masked) > MAX_MASK_PIXELS:
             raise TooLarge(f"the masks of one job cover at most {MAX_MASK_PIXELS // 10**6} megapixels: use boxes")
-        return [topic.sought(topic.name) for topic in topics]
+        return [topic.sought() for topic in topics]
 
 
 class Found(GrowingResult):

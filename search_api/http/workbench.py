@@ -7,6 +7,7 @@ from flask import request
 from pydantic import BaseModel, Field
 
 from indexer.errors import BadInput
+from search_api.appearances.finder import LIKELY
 from search_api.crowds.traces import TracedClick
 from search_api.evaluation.runs import RUN_DEPTH
 from search_api.http.access import writes
@@ -29,6 +30,7 @@ from search_api.workbench.topic import (
     Judged,
     KeptExample,
     Minutes,
+    Standing,
     Step,
     StoredTopic,
     Timed,
@@ -110,6 +112,10 @@ class TimerBody(ByUser):
     action: TimerAction
 
 
+class StandingBody(ByUser):
+    min_confidence: float = Field(LIKELY, ge=0, le=1, description="From which an appearance raises an alert")
+
+
 class ExampleView(KeptExample):
     key: str = Field(description="Its id in the topic")
     missing: str | None = Field(description="Why it cannot be searched with, if it cannot")
@@ -140,6 +146,7 @@ class TopicSummary(BaseModel):
     not_relevant: int
     saved: int
     users: list[str] = Field(description="Who has judged")
+    standing: Standing | None = Field(description="Null unless each new file is checked for the topic")
 
 
 class TopicView(TopicSummary):
@@ -185,6 +192,7 @@ def _summary(topic: StoredTopic) -> TopicSummary:
         not_relevant=len(topic.judged(False)),
         saved=sum(kept.saved for kept in topic.kept.values()),
         users=sorted({user for kept in topic.kept.values() for user in kept.votes}),
+        standing=topic.standing,
     )
 
 
@@ -320,6 +328,24 @@ def save(id: str, json_data: SavedBody) -> TopicView:
         return [topic.saving(json_data.user, _sightings(topic, json_data.hits), json_data.saved)]
 
     return _view(_topics().change(id, steps_for))
+
+
+@blueprint.put("/topics/<id>/standing")
+@blueprint.input(StandingBody)
+@blueprint.output(TopicView)
+@writes
+def stand(id: str, json_data: StandingBody) -> TopicView:
+    """Check each file that is added from now on for this topic, and raise an alert for each appearance."""
+    return _view(_topics().stand(id, json_data.user, json_data.min_confidence))
+
+
+@blueprint.delete("/topics/<id>/standing")
+@blueprint.input(ByUser, location="query")
+@blueprint.output(TopicView)
+@writes
+def stand_down(id: str, query_data: ByUser) -> TopicView:
+    """Stop checking new files for this topic. Its alerts stay."""
+    return _view(_topics().stand(id, query_data.user, None))
 
 
 @blueprint.post("/topics/<id>/timer")

@@ -118,7 +118,14 @@ class Timed(Entry):
     action: TimerAction
 
 
-Step = Described | ExamplesChanged | Judged | Saved | Timed
+class Stood(Entry):
+    """A topic became standing, so that each new file is checked for it, or it stopped being so."""
+
+    kind: Literal["standing"] = "standing"
+    min_confidence: float | None  # from which an appearance raises an alert; None ends the standing
+
+
+Step = Described | ExamplesChanged | Judged | Saved | Timed | Stood
 
 
 class Together(Entry):
@@ -130,6 +137,13 @@ class Together(Entry):
 
 Change = Step | Together | Deleted
 CHANGES: TypeAdapter[Change] = TypeAdapter(Annotated[Change, Field(discriminator="kind")])
+
+
+class Standing(BaseModel):
+    """The terms on which new files are checked for a topic."""
+
+    since: datetime = Field(description="The files that were added from this moment on are checked")
+    min_confidence: float = Field(description="From which an appearance raises an alert")
 
 
 @dataclass
@@ -174,6 +188,7 @@ class StoredTopic:
     examples: dict[str, KeptExample] = field(default_factory=dict)
     kept: dict[str, Kept] = field(default_factory=dict)  # by frame
     timers: dict[str, Timer] = field(default_factory=dict)  # by user
+    standing: Standing | None = None
 
     @property
     def about(self) -> About:
@@ -236,6 +251,12 @@ class StoredTopic:
                 self.examples = staying | {example.id: example for example in change.added}
             case Timed():
                 self.timers[change.user] = self.timers.get(change.user, Timer()).after(change.action, change.at)
+            case Stood(min_confidence=None):
+                self.standing = None
+            case Stood(min_confidence=float(least)):
+                self.standing = Standing(
+                    since=self.standing.since if self.standing else change.at, min_confidence=least
+                )
             case Judged():
                 for frame in change.replaces:
                     if frame in self.kept:

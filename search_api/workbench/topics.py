@@ -5,14 +5,14 @@ from contextlib import AbstractContextManager
 from typing import Any
 from unicodedata import normalize
 
-from indexer.errors import BadInput, TooLarge
+from indexer.errors import BadInput, NotFound, TooLarge
 from indexer.ids import content_id
 from indexer.store.collection import Collection
 from search_api.evaluation.runs import token
 from search_api.evaluation.tables import folded
 from search_api.retrieval.question import MAX_EXAMPLES
 from search_api.workbench.journal import Deleted, Journals, new_id
-from search_api.workbench.topic import CHANGES, About, Described, Step, StoredTopic, Together
+from search_api.workbench.topic import CHANGES, About, Described, Step, Stood, StoredTopic, Together
 
 MAX_TOPICS = 2_000
 MAX_KEPT = 10_000  # frames that one topic has judged or saved
@@ -34,6 +34,12 @@ def check_size(topic: StoredTopic) -> None:
         raise TooLarge(f"a topic has at most {MAX_EXAMPLES} examples, and {topic.about.name!r} would have more")
     if len(topic.kept) > MAX_KEPT:
         raise TooLarge(f"a topic has at most {MAX_KEPT:,} judged or saved frames")
+
+
+def check_can_stand(name: str, has_examples: bool) -> None:
+    """Refuse a standing topic that nothing could be found for."""
+    if not has_examples:
+        raise BadInput(f"the topic {name!r} needs an example to stand: words alone cannot say where an object is")
 
 
 class Topics:
@@ -60,6 +66,15 @@ class Topics:
         if not (topic := self.find(id)):
             raise self._journals.missing(id)
         return topic
+
+    def named(self, reference: str) -> StoredTopic:
+        """The topic with this id or name. Where no name is spelt exactly so, one may differ in case or accents."""
+        if topic := self.find(reference):
+            return topic
+        alike = [topic for topic in self.all() if name_key(topic.about.name) == name_key(reference)]
+        if not alike:
+            raise NotFound(f"there is no topic with the name or id {reference[:100]!r}")
+        return next((topic for topic in alike if topic.about.name == reference), alike[0])
 
     def all(self) -> list[StoredTopic]:
         """By name."""
@@ -118,6 +133,18 @@ class Topics:
 
         with self.naming():
             return self.change(id, steps_for)
+
+    def stand(self, id: str, user: str, min_confidence: float | None) -> StoredTopic:
+        """Have each new file checked for a topic, or with None no longer. One that stands already keeps its start."""
+
+        def steps_for(topic: StoredTopic) -> list[Step]:
+            if min_confidence == (topic.standing.min_confidence if topic.standing else None):
+                return []
+            if min_confidence is not None:
+                check_can_stand(topic.about.name, bool(topic.examples))
+            return [Stood(user=user, min_confidence=min_confidence)]
+
+        return self.change(id, steps_for)
 
     def delete(self, id: str, user: str) -> None:
         """Take a topic out of use, and free its name."""
