@@ -28,6 +28,12 @@ PathPrefix = Annotated[str, Option(help="Only paths that start so, below their s
 Kind = Annotated[str, Option(metavar="photo|video", help="Only this kind of file.")]
 Since = Annotated[str, Option(metavar="DATE", help="Only files from this day or moment on.")]
 Until = Annotated[str, Option(metavar="DATE", help="Only files up to this day or moment.")]
+Where = Annotated[
+    list[str] | None,
+    Option(metavar="FIELD=VALUE", help="Only files with this metadata; may be repeated. A range is FIELD=FROM..TO."),
+]
+AddedSince = Annotated[str, Option(metavar="DATE", help="Only files that were added from this day or moment on (UTC).")]
+AddedUntil = Annotated[str, Option(metavar="DATE", help="Only files that were added up to this day or moment (UTC).")]
 LIKELY = 0.5  # the confidence from which an object is more likely there than not
 EMPTY = "the collection is empty: fill it with `resight index`"
 

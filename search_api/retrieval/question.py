@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime, time
+from datetime import time
 from typing import Literal
 
 from indexer.engines.base import MAX_RESULTS
 from indexer.errors import BadInput, TooLarge
 from indexer.store.catalog import Source, source_named
-from indexer.store.filters import Filter
-from indexer.store.records import EPOCH, encoded
+from indexer.store.filters import Filter, Period
+from indexer.store.records import encoded
+from indexer.store.spelling import seconds_in
+from indexer.store.table import FrameTable
 from search_api.retrieval.examples import Example
+from search_api.retrieval.where import Where, check_fields, term_ranges
 
 MAX_EXAMPLES = 32
 MAX_JUDGED = 1000
@@ -30,29 +33,39 @@ class Conditions:
     kind: str = ""
     since: str = ""  # ISO 8601. Both ends are included, and a day without a time is all of that day
     until: str = ""
+    where: Where = field(default_factory=dict)  # on own metadata
+    added_since: str = ""  # when a file entered the collection, in UTC unless an offset is given
+    added_until: str = ""
 
     def resolve(self, sources: Sequence[Source]) -> Filter:
         """The same in the engine's terms. What makes no sense is refused."""
         if self.kind and self.kind not in KINDS:
             raise BadInput(f"a kind is {' or '.join(KINDS)}, not {self.kind!r}")
-        since, until = _seconds(self.since, time.min), _seconds(self.until, time.max)
-        if since is not None and until is not None and since > until:
-            raise BadInput(f"no date is both since {self.since} and until {self.until}")
+        taken, added = _period(self.since, self.until), _period(self.added_since, self.added_until)
         ids = tuple(source_named(sources, name).id for name in self.sources)
-        return Filter(ids, encoded(self.path_prefix), self.kind, since, until)
+        return Filter(ids, encoded(self.path_prefix), self.kind, *taken, *added, term_ranges(self.where))
+
+    def checked(self, table: FrameTable) -> Filter:
+        """As `resolve`, but a condition on a field that no file of the collection has is refused too."""
+        resolved = self.resolve(list(table.sources.values()))
+        if self.where:
+            check_fields(self.where, getattr(table, "fields", []))
+        return resolved
+
+
+def _period(since: str, until: str) -> Period:
+    first, last = _seconds(since, time.min), _seconds(until, time.max)
+    if first is not None and last is not None and first > last:
+        raise BadInput(f"no date is both since {since} and until {until}")
+    return first, last
 
 
 def _seconds(text: str, default: time) -> int | None:
     if not text:
         return None
-    try:
-        moment = (
-            datetime.combine(date.fromisoformat(text), default) if len(text) <= 10 else datetime.fromisoformat(text)
-        )
-    except ValueError:
-        raise BadInput(f"a date is written 2024-12-31 or 2024-12-31T18:30:00, not {text!r}") from None
-    since_epoch = moment.replace(tzinfo=None, microsecond=0) - EPOCH
-    return int(since_epoch.total_seconds() - (offset.total_seconds() if (offset := moment.utcoffset()) else 0))
+    if (seconds := seconds_in(text, default)) is None:
+        raise BadInput(f"a date is written 2024-12-31 or 2024-12-31T18:30:00, not {text!r}")
+    return seconds
 
 
 @dataclass(frozen=True)
