@@ -19,7 +19,7 @@ class Openable(Protocol):
 def content_id(content: bytes | Openable) -> str:
     """The id of some bytes, or of a file, which is read in full."""
     with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()[:ID_LENGTH]  # type: ignore[arg-type]
+        return hashlib.file_digest(stream, "sha256").hexdigest()[:ID_LENGTH]  # type: ignore[call-overload]
 
 
 def frame_id(content: str, time: float) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Literal
+from urllib.parse import quote
 
 from indexer.media.versions import ObjectVersion
 
@@ -32,6 +33,10 @@ class BucketPath:
     def prefix(self) -> str:
         """What the keys below this one start with."""
         return f"{self.key}/" if self.key else ""
+
+    def as_uri(self) -> str:
+        """Percent-encoded, for a file that another program reads."""
+        return S3 + quote(str(self).removeprefix(S3))
 
     def resolve(self) -> "BucketPath":
         """Itself, since a bucket has no links."""

@@ -21,6 +21,11 @@ class Source(NamedTuple):
     root: str  # an absolute path, or s3://bucket/prefix
     is_file: bool
 
+    @property
+    def is_remote(self) -> bool:
+        """Whether it lies in a bucket, where a file appears only once it is whole."""
+        return self.root.startswith(S3)
+
     def location(self, path: str) -> str:
         """Where a path below this source lies."""
         return self.root if self.is_file or not path else f"{self.root.rstrip('/')}/{path}"

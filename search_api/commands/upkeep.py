@@ -3,7 +3,6 @@
 import json
 import sys
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -102,11 +101,13 @@ def verify(collection: Folder = DEFAULT_FOLDER) -> None:
 
 def repoint(
     source: Annotated[str, Argument(help="The source's name, as `status` shows it.")],
-    root: Annotated[Path, Argument(help="Where it is now.")],
+    root: Annotated[str, Argument(help="Where it is now: a path, or s3://bucket/prefix.")],
     collection: Folder = DEFAULT_FOLDER,
 ) -> None:
     """Say where a source has moved to."""
     from indexer.pipeline import repair
     from indexer.pipeline.migration import open_collection
+    from indexer.store.sources import parse_location
 
-    repair.repoint(open_collection(collection, ConsoleProgress()), source, root)
+    location = parse_location(root)
+    repair.repoint(open_collection(collection, ConsoleProgress()), source, location)

@@ -15,6 +15,7 @@ from av.video.reformatter import ColorRange, Colorspace
 
 from indexer.errors import ResightError, Unavailable
 from indexer.media.frames import Frame
+from indexer.media.locations import Location
 from indexer.media.picture import fitted, resized
 from indexer.media.video import frames_between
 from search_api.appearances.appearance import Appearance
@@ -64,7 +65,7 @@ def write_clip(footage: Footage, appearance: Appearance, path: Path) -> None:
         draft.unlink(missing_ok=True)
 
 
-def _encode(footage: Footage, original: Path, start: float, end: float, output: OutputContainer) -> None:
+def _encode(footage: Footage, original: Location, start: float, end: float, output: OutputContainer) -> None:
     with closing(frames_between(original, footage.content, start, end, threads=0)) as frames:  # type: ignore[type-var]
         start, frame = next(frames)
         pictures = _PictureTrack(output, frame.size, footage.timebase.rate)
@@ -123,7 +124,7 @@ class _PictureTrack:
 class _SoundTrack:
     """Follows the pictures, in stretches through which the file's own clock runs evenly."""
 
-    def __init__(self, output: OutputContainer, original: Path, footage: Footage, first: Frame) -> None:
+    def __init__(self, output: OutputContainer, original: Location, footage: Footage, first: Frame) -> None:
         self._output, self._original, self._content = output, original, footage.content
         self._stream = output.add_stream("aac", SAMPLE_RATE, layout=LAYOUT)
         self._first, self._start = first, 0.0  # of the stretch that is not written yet

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 import av
@@ -13,6 +12,7 @@ from av.container import InputContainer
 from indexer.media.containers import JOINABLE, open_container, packets
 from indexer.media.content import Content
 from indexer.media.frames import Frame
+from indexer.media.locations import Location
 from indexer.media.timeline import SeekTable
 
 SAMPLE_RATE, LAYOUT, SAMPLE_FORMAT = 48_000, "stereo", "fltp"
@@ -27,13 +27,13 @@ class _Piece(NamedTuple):
     samples: np.ndarray
 
 
-def has_sound(path: Path) -> bool:
+def has_sound(path: Location) -> bool:
     """Whether the file has a sound track that can be decoded."""
     with open_container(path) as container:
         return _sound_stream(container) is not None
 
 
-def sound_from(path: Path, content: Content, frame: Frame, count: int) -> np.ndarray:
+def sound_from(path: Location, content: Content, frame: Frame, count: int) -> np.ndarray:
     """(2, count) float32 samples from the moment that `frame` is shown. What is missing or damaged is silence.
 
     The sound is found by the frame's own timestamp and place in the file, since a file's clock may jump or repeat.
