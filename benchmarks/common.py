@@ -17,7 +17,7 @@ from typing import Any
 from search_api.evaluation.judgements import Judgements, parse_judgements
 from search_api.evaluation.metrics import measure
 from search_api.evaluation.runs import Run
-from search_api.evaluation.tables import read_text
+from search_api.values.tables import read_text
 
 SETS = ("landmarks", "logos", "scenes")
 COMMAND = (sys.executable, "-m", "cli")

@@ -18,7 +18,7 @@ import av
 
 from benchmarks.common import COMMAND, in_turns, milliseconds, options, print_markdown, source, timed
 from scripts.resight_server import serving
-from search_api.evaluation.tables import read_rows, read_text
+from search_api.values.tables import read_rows, read_text
 
 TOPICS, FILM = 20, "mdn_tears-of-steel-battle-clip-medium.webm"
 

@@ -97,7 +97,7 @@ def test_a_topic_has_images_or_words_or_both(read, tmp_path):
 
 def test_files_that_are_not_topics(read):
     with pytest.raises(BadInput, match="not UTF-8"):
-        read(CLEAN, "utf-16")
+        read(CLEAN.replace("cup", "café"), "cp1252")
     with pytest.raises(BadInput, match="column 'x min'"):
         read("topic,image,X_min,Y_min,X_max,Y_max\ncup,q/a.png,1,2,3,4\n")
     with pytest.raises(BadInput, match="header"):

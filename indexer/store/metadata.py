@@ -3,9 +3,11 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import time
+from decimal import Decimal
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from indexer.errors import BadInput, TooLarge
@@ -13,6 +15,7 @@ from indexer.store.spelling import ISO_DAY, folded, number_in, seconds_in
 
 Value = str | int | float | bool
 Metadata = dict[str, Value]
+Changes = Mapping[str, Value | None]  # None, or an empty text, takes a field away
 Scale = Literal["number", "date"]
 
 MAX_FIELDS = 100  # of a collection, and so of a file
@@ -53,12 +56,73 @@ def check_field_count(count: int) -> None:
         raise TooLarge(f"a collection has at most {MAX_FIELDS} fields of metadata, and this would make {count:,}")
 
 
+def check_names(names: Collection[str]) -> None:
+    """Refuses what cannot be the fields of one file."""
+    check_field_count(len(names))
+    _check_each_name(tuple(names))
+
+
+@lru_cache(1)  # all rows of a table have the same
+def _check_each_name(names: tuple[str, ...]) -> None:
+    spellings: dict[str, str] = {}
+    for name in names:
+        check_name(name)
+        if (other := spellings.setdefault(folded(name), name)) != name:
+            raise BadInput(f"{other!r} and {name!r} name the same field: keep one of them")
+
+
+def check_changes(changes: Changes) -> None:
+    """Refuses what a file's fields cannot be changed to."""
+    if not isinstance(changes, Mapping):
+        raise BadInput(f'metadata gives each field its value, as in {{"channel": "BBC1"}}; {changes!r:.100} does not')
+    check_names(changes)
+    for name, value in changes.items():
+        if value is not None:
+            check_value(name, value)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Changes to the fields of one file. What is past a limit is refused at once."""
+
+    path: str  # below the source. The source's name or its whole root may stand in front
+    changes: Changes
+    source: str = ""  # its name; without it, the file with this path in any source is meant
+    origin: str = ""  # for messages: where it was written, such as a table's line
+
+    def __post_init__(self) -> None:
+        try:
+            check_changes(self.changes)
+        except BadInput as error:
+            raise type(error)(f"{self.name}: {error}") from error
+
+    @property
+    def name(self) -> str:
+        """What messages call it."""
+        return self.origin or self.path
+
+
+def merged(fields: Metadata, changes: Changes, spellings: dict[str, str]) -> Metadata:
+    """A file's fields after the changes. `spellings` has the known names by their folded form, and learns new ones."""
+    result = dict(fields)
+    for given, value in changes.items():
+        name = given if given in fields else spellings.setdefault(_field_key(given), given.strip())
+        if value is None or value == "":
+            result.pop(name, None)
+        else:
+            result[name] = value
+    return result
+
+
+_field_key = lru_cache(MAX_FIELDS)(folded)
+
+
 def as_text(value: Value) -> str:
     """A value as it is shown."""
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() else format(Decimal(str(value)), "f")  # with no exponent
     return str(value)
 
 
@@ -90,25 +154,25 @@ class FieldSummary:
     kind: Literal["text", "number", "date"]  # that of most files' values
     files: int  # that have the field
     distinct: int  # values
-    values: list[Value]  # the commonest, in ascending order
+    values: list[str]  # the commonest, as text, in ascending order
     scales: list[Scale]  # of the ranges that can match
 
 
 def summarise(files: Iterable[Mapping[str, Value]]) -> list[FieldSummary]:
     """The fields that the metadata of these files have, by name."""
-    spelt: dict[str, Counter[Value]] = defaultdict(Counter)
+    spelt: dict[str, Counter[str]] = defaultdict(Counter)
     for metadata in files:
         for name, value in metadata.items():
-            spelt[name][as_text(value) if isinstance(value, bool) else value] += 1  # True and 1 would be one key
+            spelt[name][as_text(value)] += 1
     names: dict[str, str] = {}
-    counts: dict[str, Counter[Value]] = defaultdict(Counter)
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
     for name in sorted(spelt):
         names.setdefault(folded(name), name)
         counts[folded(name)].update(spelt[name])
     return [_summary(names[key], counts[key]) for key in sorted(names)]
 
 
-def _summary(name: str, counts: Counter[Value]) -> FieldSummary:
+def _summary(name: str, counts: Counter[str]) -> FieldSummary:
     positions = {value: position(value) for value in counts}
     on_scale: Counter[Scale] = Counter()
     for value, own in positions.items():
@@ -116,9 +180,9 @@ def _summary(name: str, counts: Counter[Value]) -> FieldSummary:
             on_scale[own.scale] += counts[value]
     usual = [scale for scale, files in on_scale.items() if 2 * files > counts.total()]
 
-    def order(value: Value) -> tuple[bool, float, str]:
+    def order(value: str) -> tuple[bool, float, str]:
         own = positions[value]
-        return own is None, own.amount if own else 0, folded(as_text(value))
+        return own is None, own.amount if own else 0, folded(value)
 
     commonest = [value for value, _ in counts.most_common(LISTED_VALUES)]
     kind: Literal["text", "number", "date"] = usual[0] if usual else "text"

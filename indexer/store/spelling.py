@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 
 from indexer.store.records import EPOCH
 
@@ -39,3 +39,8 @@ def seconds_in(text: str, default: time) -> int | None:
     since_epoch = moment.replace(tzinfo=None, microsecond=0) - EPOCH
     offset = moment.utcoffset()
     return int(since_epoch.total_seconds() - (offset.total_seconds() if offset else 0))
+
+
+def utc_text(seconds: float) -> str:
+    """A moment in seconds since 1970, as ISO 8601."""
+    return f"{(EPOCH + timedelta(seconds=seconds)).isoformat()}Z"

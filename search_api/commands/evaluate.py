@@ -45,10 +45,10 @@ def compare(
     """Run several methods on the same topics, and score them."""
     from search_api.evaluation import comparison, report
     from search_api.evaluation.judgements import parse_judgements, parse_run
-    from search_api.evaluation.tables import read_text
     from search_api.evaluation.topics import read_topics
     from search_api.retrieval.modes import named_modes
     from search_api.service.core import Service
+    from search_api.values.tables import read_text
 
     service, chosen = Service(collection, ConsoleProgress()), named_modes(modes.split(","))
     for name in report.file_names([*chosen, *(readable(path.stem) for path in runs or [])]):

@@ -8,8 +8,8 @@ from urllib.parse import unquote
 from indexer.errors import BadInput
 from search_api.evaluation.documents import parse_document
 from search_api.evaluation.runs import Ranked, Run, falling, token
-from search_api.evaluation.tables import HEADER_WITHIN, SEPARATORS, Row, name_key, read_rows
 from search_api.evaluation.topics import check_spelling
+from search_api.values.tables import HEADER_WITHIN, SEPARATORS, Row, name_key, read_rows
 
 Judgements = dict[str, dict[str, int]]  # by topic and document. Above 0 is relevant; below 0 is dropped before scoring
 

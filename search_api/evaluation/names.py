@@ -11,10 +11,11 @@ from typing import TypeVar
 from urllib.parse import unquote
 
 from indexer.errors import BadInput
+from indexer.store.spelling import folded
 from search_api.evaluation.documents import parse_document
 from search_api.evaluation.judgements import Judgements
 from search_api.evaluation.runs import Run
-from search_api.evaluation.tables import folded, name_key
+from search_api.values.tables import name_key
 
 T = TypeVar("T")
 

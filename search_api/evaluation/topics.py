@@ -9,11 +9,12 @@ from functools import partial
 from pathlib import Path
 
 from indexer.errors import BadInput
-from search_api.evaluation.tables import Row, folded, name_key, read_rows, read_text
+from indexer.store.spelling import folded
 from search_api.retrieval.examples import Example
 from search_api.retrieval.question import MAX_EXAMPLES
 from search_api.values.originals import Original, from_file
 from search_api.values.regions import Box, read_mask
+from search_api.values.tables import Row, name_key, read_rows, read_text
 
 BOX_COLUMNS = ("x", "y", "width", "height")
 COLUMNS = ("topic", "image", *BOX_COLUMNS, "box", "mask", "text", "category", "description")

@@ -12,12 +12,12 @@ from pydantic import ValidationError
 
 from indexer.errors import BadInput, NotFound, TooLarge
 from indexer.ids import FRAME_ID
-from search_api.evaluation.tables import as_text
 from search_api.evaluation.topics import Topic, parse_topics
 from search_api.service.core import Service
 from search_api.values.faults import explain
 from search_api.values.originals import Original, from_bytes
 from search_api.values.spreadsheet import inert
+from search_api.values.tables import as_text
 from search_api.workbench import bundle
 from search_api.workbench.bundle import BundledHit, BundledTopic, BundledWork
 from search_api.workbench.journal import ID

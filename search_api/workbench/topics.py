@@ -8,8 +8,8 @@ from unicodedata import normalize
 from indexer.errors import BadInput, NotFound, TooLarge
 from indexer.ids import content_id
 from indexer.store.collection import Collection
+from indexer.store.spelling import folded
 from search_api.evaluation.runs import token
-from search_api.evaluation.tables import folded
 from search_api.retrieval.question import MAX_EXAMPLES
 from search_api.workbench.journal import Deleted, Journals, new_id
 from search_api.workbench.topic import CHANGES, About, Described, Step, Stood, StoredTopic, Together

@@ -1,19 +1,25 @@
 """Tables as people save them from a spreadsheet."""
 
+import codecs
 import csv
 import io
 import re
-import unicodedata
+import warnings
+import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from datetime import datetime, time
 
 from indexer.errors import BadInput, NotFound, TooLarge
+from indexer.media.locations import Location
+from indexer.store.spelling import folded
 
 MAX_BYTES = 200 << 20
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 30  # lines; above the header there may be a title and notes
-INVISIBLE = re.compile("[\x00\u00ad\u200b-\u200f\u2060\ufeff]")
+HEADER_LINES = 20  # that a header may take, as its cells can hold line breaks
+UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+ZIP_MARK = b"PK\x03\x04"
 PIXELS = re.compile(r"(?<=.)( in)?[ (\[]+(in )?(px|pixels?)[)\]]?$")  # a unit after a column's name
 
 
@@ -42,43 +48,99 @@ class Row:
         return float(text.replace(",", "."))
 
 
-def read_text(path: Path) -> str:
+@dataclass(frozen=True)
+class Table:
+    """The rows below a header."""
+
+    columns: list[str]
+    separator: str
+    rows: list[Row]
+
+
+def read_text(path: Location) -> str:
     """A file that the user names."""
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise TooLarge(f"{path} is past the limit of {MAX_BYTES >> 20} MB")
-        return as_text(path.read_bytes(), str(path))
+        with path.open("rb") as stream:
+            data = stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise NotFound(f"{path}: {error.strerror}") from error
+    _check_size(len(data), str(path))
+    return as_text(data, str(path))
 
 
 def as_text(data: bytes, name: str) -> str:
-    """The contents of the file `name`, without any byte order mark."""
+    """The contents of the file `name`, without any byte order mark. Of an Excel workbook, the first sheet as CSV."""
+    if data.startswith(ZIP_MARK):
+        return _sheet_as_text(data, name)
     try:
-        return data.decode("utf-8-sig")
+        return data.decode("utf-16" if data.startswith(UTF_16_MARKS) else "utf-8-sig")
     except UnicodeDecodeError as error:
         raise BadInput(f"{name} is not UTF-8 text: save it as “CSV UTF-8”") from error
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MAX_BYTES:
+        raise TooLarge(f"{name} is past the limit of {MAX_BYTES >> 20} MB")
+
+
+def _sheet_as_text(data: bytes, name: str) -> str:
+    import openpyxl
+
+    text = io.StringIO()
+    try:
+        _check_size(sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist()), name)
+        with warnings.catch_warnings(action="ignore"):  # about styles and other parts that hold no values
+            sheet = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True).worksheets[0]
+            sheet.reset_dimensions()  # programs state them wrongly
+            for row in sheet.iter_rows(values_only=True):
+                csv.writer(text).writerow(map(_cell_as_text, row))
+                _check_size(text.tell(), name)
+    except TooLarge:
+        raise
+    except Exception as error:  # openpyxl lets through whatever its parsers raise
+        raise BadInput(f"{name} is no readable .xlsx workbook: save it as one, or as “CSV UTF-8”") from error
+    return text.getvalue()
+
+
+def _cell_as_text(cell: object) -> object:
+    """A workbook holds a day as its midnight."""
+    if isinstance(cell, datetime):
+        return cell.date().isoformat() if cell.time() == time.min else cell.isoformat()
+    return cell
 
 
 def read_rows(text: str, name: str, required: set[str], aliases: Mapping[str, str]) -> list[Row] | None:
     """The rows below the first line that names all `required` columns, or None if there is no such line."""
 
     def column(cell: str) -> str:
-        plain = re.sub(r"[\s_-]+", " ", folded(cell)).strip("#*: ")
-        plain = PIXELS.sub("", plain)
+        plain = PIXELS.sub("", title_key(cell))
         return aliases.get(plain, plain)
 
+    table = read_table(text, name, column, lambda header: required <= set(header))
+    return table.rows if table else None
+
+
+def read_table(
+    text: str, name: str, column: Callable[[str], str], is_header: Callable[[list[str]], bool]
+) -> Table | None:
+    """What is below the first line that `is_header`, once `column` has named its cells. None if there is none."""
     lines = io.StringIO(text, newline=None).readlines()
     try:
-        for number, line in enumerate(lines[:HEADER_WITHIN]):
+        for number in range(min(len(lines), HEADER_WITHIN)):
             for separator in SEPARATORS:
-                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-                header = [column(cell) for cell in cells]
-                if required <= set(header):
-                    return list(_rows(lines[number + 1 :], separator, header, column, name, number + 1))
+                reader = csv.reader(lines[number : number + HEADER_LINES], delimiter=separator, skipinitialspace=True)
+                header = [column(cell) for cell in next(reader, [])]
+                if is_header(header):
+                    above = number + reader.line_num
+                    return Table(header, separator, list(_rows(lines[above:], separator, header, column, name, above)))
     except csv.Error as error:
         raise BadInput(f"{name} is not a well-formed table: {error}") from error
     return None
+
+
+def title_key(title: str) -> str:
+    """A column's title without the ways in which people vary it."""
+    return re.sub(r"[\s_-]+", " ", folded(title)).strip("#*: ")
 
 
 def _rows(
@@ -99,12 +161,6 @@ def _rows(
 def _repeats(header: list[str], cells: list[str], column: Callable[[str], str]) -> bool:
     """Files that were joined have the header once more."""
     return len(cells) == len(header) and all(column(cell) == title for cell, title in zip(cells, header, strict=True))
-
-
-def folded(text: str) -> str:
-    """Without what people overlook: letter case, the form of accents, invisible characters and doubled spaces."""
-    visible = INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
-    return " ".join(visible.casefold().split())
 
 
 def name_key(name: str) -> str:
