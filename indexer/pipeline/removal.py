@@ -1,6 +1,5 @@
 """Taking files out of a collection, and letting them in again. No original is touched, except an upload."""
 
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,10 +9,11 @@ from indexer.errors import NotFound
 from indexer.pipeline.erasure import erase
 from indexer.pipeline.publish import publish, purge
 from indexer.pipeline.targets import location_of
-from indexer.store.catalog import LIBRARY, Catalog, Source
+from indexer.store.catalog import LIBRARY, Catalog
 from indexer.store.collection import Collection
 from indexer.store.removals import Place, lies_in
 from indexer.store.reports import erase_pictures
+from indexer.store.sources import Source, real_location
 
 
 class Removed(NamedTuple):
@@ -53,7 +53,7 @@ def remove_places(collection: Collection, catalog: Catalog, places: set[Place]) 
 def files_at(catalog: Catalog, location: str) -> set[Place]:
     """The files that removing a path on disk takes out, through whichever sources and links they were indexed."""
     known = {*catalog.files, *catalog.departed, *catalog.excluded}
-    real = os.path.realpath(location)
+    real = real_location(location)
     files = _inside(catalog, known, location) | _inside(catalog, known, real)
     return files | _linked(catalog, files, real)
 
@@ -75,7 +75,7 @@ def readmit(collection: Collection, targets: Sequence[str | Path]) -> int:
 def readmit_location(catalog: Catalog, location: str) -> int:
     """Lift every removal at or below a path on disk, and count the files."""
     files = _inside(catalog, catalog.excluded, location)
-    is_in_removed_folder = catalog.keeps_out(str(Path(location).parent))
+    is_in_removed_folder = catalog.keeps_out(location.rpartition("/")[0])
     exceptions = _places_of(catalog, location) if is_in_removed_folder else set()
     catalog.readmit(files | _inside(catalog, catalog.removals.folders, location), exceptions)
     return len({catalog.location(place) for place in files})
@@ -97,7 +97,7 @@ def _remove(collection: Collection, catalog: Catalog, locations: Sequence[str], 
 
 def _add_to_plan(collection: Collection, catalog: Catalog, plan: _Plan, location: str) -> Removed:
     """Uploads are deleted here, before anything is recorded, so that the same command finishes a killed one."""
-    files, real = files_at(catalog, location), os.path.realpath(location)
+    files, real = files_at(catalog, location), real_location(location)
     whole = next((source for source in catalog.sources.values() if source.root == location), None)
     roots = {(source.id, "") for source in catalog.sources.values()}
     folders = _places_of(catalog, location) | _places_of(catalog, real) | _inside(catalog, roots, location)
@@ -132,7 +132,7 @@ def _linked(catalog: Catalog, places: set[Place], real: str) -> set[Place]:
     copies = [file.place for file, content in catalog.indexed() if content.id in contents and file.place not in places]
     sources = {source.id for source in _sources_reaching(catalog, real)}
     reached = [place for place in copies if place[0] in sources]
-    return {place for place in reached if lies_in(os.path.realpath(catalog.location(place)), real)}
+    return {place for place in reached if lies_in(real_location(catalog.location(place)), real)}
 
 
 def _contents_at(catalog: Catalog, place: Place) -> set[str]:

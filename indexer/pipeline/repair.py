@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from indexer.encoding.generation import FILE
 from indexer.engines import check_engine, open_engine
-from indexer.errors import BadInput, NotFound, ResightError
+from indexer.errors import BadInput, ResightError
 from indexer.ids import content_id
+from indexer.media.locations import Location
 from indexer.parallel import each
 from indexer.pipeline.damage import REMEDY, damaged_frames, is_readable, salvaged
 from indexer.pipeline.erasure import prune
@@ -27,6 +27,7 @@ from indexer.store.originals import Signature
 from indexer.store.presets import check_preset, choose_preset
 from indexer.store.records import File
 from indexer.store.removals import Place
+from indexer.store.sources import check_exists
 
 
 @dataclass
@@ -56,13 +57,12 @@ def rebuild(
     prune(collection, catalog)
 
 
-def repoint(collection: Collection, name: str, root: Path) -> None:
+def repoint(collection: Collection, name: str, root: Location) -> None:
     """Say where a source is now."""
     collection.check_writable()
     catalog = collection.catalog()
     source = source_named(list(catalog.sources.values()), name)
-    if not root.exists():
-        raise NotFound(f"{root} does not exist")
+    check_exists(root)
     if any(other.root == str(root.resolve()) and other != source for other in catalog.sources.values()):
         raise BadInput(f"{root} is another source of this collection: remove that one first")
     catalog.point({source.id: root.resolve()})

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from indexer.engines import check_engine
-from indexer.errors import BadInput, NotFound
+from indexer.errors import BadInput
+from indexer.media.locations import Location
 from indexer.pipeline.absences import doubts
 from indexer.pipeline.extract import DEFAULT_FPS, PendingFile
 from indexer.pipeline.families import complete_features
@@ -20,10 +21,11 @@ from indexer.pipeline.removal import readmit_location
 from indexer.pipeline.walk import Listing, walk
 from indexer.progress import SILENT, Progress
 from indexer.store.activity import announced
-from indexer.store.catalog import LIBRARY, Catalog, Source
+from indexer.store.catalog import LIBRARY, Catalog
 from indexer.store.collection import SETTINGS, Collection
 from indexer.store.presets import check_preset, choose_preset
 from indexer.store.records import File, encoded
+from indexer.store.sources import Source, check_exists
 
 MIN_FPS, MAX_FPS = 0.01, 60.0
 PUBLISH_EVERY = 600.0  # seconds after which a long run makes what it has searchable
@@ -65,7 +67,7 @@ class Report:
     problems: list[tuple[str, str]] = field(default_factory=list)  # path and cause
 
 
-def update(folder: Path, roots: Sequence[Path], options: Options, progress: Progress = SILENT) -> Report:
+def update(folder: Path, roots: Sequence[Location], options: Options, progress: Progress = SILENT) -> Report:
     """Add, update and remove the files of `roots` in the collection at `folder`, which is made if need be."""
     roots = list(dict.fromkeys(root.resolve() for root in roots))
     catalog = Collection(folder).catalog() if (folder / SETTINGS).exists() else None
@@ -98,11 +100,11 @@ def update(folder: Path, roots: Sequence[Path], options: Options, progress: Prog
     return run.report
 
 
-def _check_roots(folder: Path, roots: Sequence[Path], catalog: Catalog | None) -> None:
+def _check_roots(folder: Path, roots: Sequence[Location], catalog: Catalog | None) -> None:
     known = {source.root for source in catalog.sources.values()} if catalog else set()
     for root in roots:
-        if not root.exists() and str(root) not in known:
-            raise NotFound(f"{root} does not exist")
+        if str(root) not in known:
+            check_exists(root)
         if root.is_relative_to(folder) and root != folder / LIBRARY:
             raise BadInput(f"{root} lies in the collection itself: give -c another folder")
 
@@ -116,7 +118,7 @@ class _Run:
         self.before: dict[str, dict[str, File]] = defaultdict(dict)  # by source and path
         for file in catalog.files.values():
             self.before[file.source][file.path] = file
-        self.listings = {source: walk(Path(source.root), catalog.keeps_out) for source in sources}
+        self.listings = {source: walk(source.locate(), catalog.keeps_out) for source in sources}
         self.arrived: set[str] = set()  # the contents that this run found at new paths
         self.report = Report()
 
@@ -215,6 +217,6 @@ class _Run:
         elif source.is_file:
             self._complain(source.locate(file.path), NOT_MEDIA)
 
-    def _complain(self, path: Path, cause: str) -> None:
+    def _complain(self, path: Location, cause: str) -> None:
         self.report.problems.append((str(path), cause))
         self.progress.problem(str(path), cause)

@@ -6,34 +6,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from indexer.errors import NotFound, ResightError
 from indexer.ids import content_id
 from indexer.media.content import Content
+from indexer.media.locations import Location
 from indexer.store import manifests
 from indexer.store.files import read_json
 from indexer.store.records import File, composed, readable
 from indexer.store.removals import Place, Removals, upwards
+from indexer.store.sources import Source, restored_root, stored_root
 
 LIBRARY = "library"  # the one source that lies inside the collection
-
-
-class Source(NamedTuple):
-    """A folder or a single file that was given to `index`."""
-
-    id: str
-    name: str  # unique in the collection
-    root: str  # absolute
-    is_file: bool
-
-    def location(self, path: str) -> str:
-        """Where a path below this source lies on disk."""
-        return self.root if self.is_file or not path else f"{self.root.rstrip('/')}/{path}"
-
-    def locate(self, path: str) -> Path:
-        """`location`, as a `Path`."""
-        return Path(self.location(path))
 
 
 class DamagedManifest(ResightError):
@@ -104,7 +89,7 @@ class Catalog:
         """The files that can be found, each with its content."""
         return ((file, file.content) for file in self.files.values() if file.content)
 
-    def locate(self, file: File) -> Path:
+    def locate(self, file: File) -> Location:
         """Where a file lies on disk."""
         return self.sources[file.source].locate(file.path)
 
@@ -120,28 +105,25 @@ class Catalog:
             self._rules |= {self.location(place): True for place in self._known(self.excluded | self.removals.folders)}
         return next((self._rules[above] for above in upwards(location) if above in self._rules), False)
 
-    def sources_at(self, roots: Sequence[Path]) -> list[Source]:
+    def sources_at(self, roots: Sequence[Location]) -> list[Source]:
         """The sources with these roots. New ones are added, under ids on which writers that race each other agree."""
         known, new = {source.root for source in self.sources.values()}, {}
         for root in roots:
             if str(root) not in known:
-                moved_away = content_id(os.fsencode(root)) in self.sources
-                new[content_id(os.fsencode(root) + (self.version.encode() if moved_away else b""))] = root
+                moved_away = content_id(os.fsencode(str(root))) in self.sources
+                new[content_id(os.fsencode(str(root)) + (self.version.encode() if moved_away else b""))] = root
         self.point(new)
         by_root = {source.root: source for source in self.sources.values()}
         return [by_root[str(root)] for root in roots]
 
-    def point(self, roots: dict[str, Path]) -> None:
+    def point(self, roots: dict[str, Location]) -> None:
         """Set roots by source id."""
         self._write(
             sources=[
-                {"id": id, "root": str(self.portable(root)), "is_file": root.is_file()} for id, root in roots.items()
+                {"id": id, "root": stored_root(self.folder.parent, root), "is_file": root.is_file()}
+                for id, root in roots.items()
             ]
         )
-
-    def portable(self, root: Path) -> Path:
-        """A root inside the collection is kept relative to it, and so moves with it."""
-        return root.relative_to(self.folder.parent) if root.is_relative_to(self.folder.parent) else root
 
     def record(self, files: Iterable[File] = (), gone: Iterable[Place] = ()) -> None:
         """Note files as they are now, and those that have left their sources."""
@@ -192,7 +174,7 @@ class Catalog:
     def _add_sources(self, listed: Sequence[dict[str, Any]]) -> None:
         names = {source.name for source in self.sources.values()} if listed else set()
         for fields in listed:
-            known, root = self.sources.get(fields["id"]), self.folder.parent / fields["root"]
+            known, root = self.sources.get(fields["id"]), restored_root(self.folder.parent, fields["root"])
             name = known.name if known else _free_name(readable(root.name) or "root", names)
             names.add(name)
             self.sources[fields["id"]] = Source(fields["id"], name, str(root), fields["is_file"])

@@ -9,15 +9,17 @@ from pathlib import Path
 
 import numpy as np
 
-from indexer.errors import ResightError, Unavailable
+from indexer.errors import ResightError
 from indexer.ids import FRAME_ID, ID_LENGTH, frame_id
 from indexer.media.content import Content
-from indexer.store.catalog import Catalog, Source
+from indexer.media.locations import Location
+from indexer.store.catalog import Catalog
 from indexer.store.collection import Collection, Published
 from indexer.store.files import read_arrays, write_arrays
 from indexer.store.filters import EVERYTHING, Facts, Filter
-from indexer.store.originals import holds
+from indexer.store.originals import find_original
 from indexer.store.records import File, readable
+from indexer.store.sources import Source, restored_root, stored_root
 
 DECODED = 2048  # files whose records are kept as objects
 
@@ -28,7 +30,9 @@ class FrameTable:
     def __init__(self, top: Path, columns: dict[str, np.ndarray]) -> None:
         self._columns = columns
         _, sources = json.loads(columns["heading"].tobytes())
-        self.sources = {id: Source(id, name, str(top / root), is_file) for id, name, root, is_file in sources}
+        self.sources = {
+            id: Source(id, name, str(restored_root(top, root)), is_file) for id, name, root, is_file in sources
+        }
         self.several_sources = len(self.sources) > 1
         counts = columns["counts"]
         self.firsts = counts.cumsum() - counts  # each file's first row
@@ -51,9 +55,7 @@ class FrameTable:
             if content.fps is not None:
                 shots[end - len(content.times) : end] = content.shots()
         contents = np.array([content.id for _, content in entries], f"S{ID_LENGTH}")
-        sources = [
-            source._replace(root=str(catalog.portable(Path(source.root)))) for source in catalog.sources.values()
-        ]
+        sources = [source._replace(root=stored_root(top, source.root)) for source in catalog.sources.values()]
         columns: dict[str, np.ndarray] = {
             "heading": np.frombuffer(json.dumps([catalog.version, sources]).encode(), np.uint8),
             "keys": np.sort(keys),
@@ -127,15 +129,11 @@ class FrameTable:
             return np.ones(len(self), bool)
         return np.array([where.admits(Facts.of(file)) for file, _ in self.entries()], bool)[self.owners]
 
-    def locate(self, content: str) -> Path:
+    def locate(self, content: str) -> Location:
         """An original with this content. One that has changed since it was indexed is not the same file."""
         files = [self.entry(number)[0] for number in self.copies(content)]
-        for file in files:
-            with suppress(OSError):
-                path = self.sources[file.source].locate(file.path)
-                if holds(path, content, file.signature):
-                    return path
-        raise Unavailable(f"{readable(files[0].path)} is gone or has changed since it was indexed: run `resight index`")
+        copies = [(self.sources[file.source].locate(file.path), file.signature) for file in files]
+        return find_original(readable(files[0].path), content, copies)
 
     def time(self, row: int) -> float:
         """When a row's frame is on screen, in seconds."""
