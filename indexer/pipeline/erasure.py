@@ -18,12 +18,12 @@ DRAFT_DAYS = 1  # after which an unfinished write is surely a dead writer's
 
 
 def erase(collection: Collection, catalog: Catalog, contents: set[str]) -> set[str]:
-    """Delete the features and thumbnails of those `contents` that no file has, and return their ids.
+    """Delete the features, thumbnails and alerts of those `contents` that no file has, and return their ids.
 
     The caller holds the lock "features", and has refreshed the catalog since taking it."""
-    unused = contents - {content.id for _, content in catalog.indexed()} if contents else set()
+    unused = {content for content in contents if not catalog.copies(content)}
     for shard in {content[:2] for content in unused}:
-        for path in _stored(collection, shard):
+        for path in (*_stored(collection, shard), *collection.folder.glob(f"alerts/{shard}/[!.]*")):
             if _content_of(path) in unused:
                 path.unlink(missing_ok=True)
     return unused
@@ -50,12 +50,10 @@ def prune(collection: Collection, catalog: Catalog) -> None:
 
 def _awaited(catalog: Catalog) -> set[str]:
     """The contents that may come back: those that left lately, and those of files that are there but have a problem."""
-    manifests = {name for departures in catalog.departed.values() for name in departures.values()}
-    recent = {name for name in manifests if not _is_older(catalog.folder / name, KEPT_DAYS)}
-    awaited = set()
+    awaited, earliest = set(), time.time() - KEPT_DAYS * DAY
     for place, departures in catalog.departed.items():
         has_problem = place in catalog.files and bool(catalog.files[place].problem)
-        awaited |= {content for content, manifest in departures.items() if has_problem or manifest in recent}
+        awaited |= {content for content, departure in departures.items() if has_problem or departure.left >= earliest}
     return awaited
 
 

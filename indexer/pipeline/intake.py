@@ -7,6 +7,7 @@ from contextlib import closing
 from indexer.errors import ResightError
 from indexer.pipeline.erasure import erase
 from indexer.pipeline.extract import Extraction, PendingFile
+from indexer.pipeline.succession import with_history
 from indexer.progress import Progress
 from indexer.store import frames
 from indexer.store.catalog import Catalog
@@ -52,6 +53,7 @@ def _record(collection: Collection, catalog: Catalog, files: list[File]) -> tupl
                 recorded.append(file)
             else:
                 incomplete.append(file)
+        recorded = with_history(catalog, recorded)
         catalog.record([file for file in recorded if catalog.files.get(file.place) != file])
         erase(collection, catalog, removed)
     return recorded, incomplete

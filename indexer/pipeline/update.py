@@ -2,10 +2,9 @@
 
 import time
 import zlib
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from indexer.engines import check_engine
@@ -23,13 +22,20 @@ from indexer.progress import SILENT, Progress
 from indexer.store.activity import announced
 from indexer.store.catalog import LIBRARY, Catalog
 from indexer.store.collection import SETTINGS, Collection
+from indexer.store.originals import Signature
 from indexer.store.presets import check_preset, choose_preset
 from indexer.store.records import File, encoded
-from indexer.store.sources import Source, check_exists
+from indexer.store.sources import Source, check_exists, real_location
 
 MIN_FPS, MAX_FPS = 0.01, 60.0
 PUBLISH_EVERY = 600.0  # seconds after which a long run makes what it has searchable
 NOT_MEDIA = "not a photograph or video"
+
+IsReady = Callable[[Source, str], bool]  # whether the file at a path below a source may be read now
+
+
+def _always(source: Source, path: str) -> bool:
+    return True
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,7 @@ class Options:
     shard: tuple[int, int] = (1, 1)  # this writer's number, from 1, and how many there are
     confirm_deletions: bool = False  # take absent files for deleted, even where a disk may not be mounted
     preset: str | None = None  # None keeps the collection's
+    before_publishing: Callable[[Catalog], None] | None = None  # called each time before new files become searchable
 
     def __post_init__(self) -> None:
         if self.preset is not None:
@@ -69,35 +76,100 @@ class Report:
 
 def update(folder: Path, roots: Sequence[Location], options: Options, progress: Progress = SILENT) -> Report:
     """Add, update and remove the files of `roots` in the collection at `folder`, which is made if need be."""
-    roots = list(dict.fromkeys(root.resolve() for root in roots))
-    catalog = Collection(folder).catalog() if (folder / SETTINGS).exists() else None
-    _check_roots(folder.resolve(), roots, catalog)
-    engine = check_engine(options.engine) if options.engine else None  # before hours of extraction, not after
-    collection = Collection.create(folder)
-    collection.check_writable()
-    open_collection(collection.folder, progress, engine)
-    if not engine:
-        check_engine(collection.published().engine)
-    if options.preset:
-        choose_preset(collection, options.preset)
-    catalog = catalog or collection.catalog()
-    may_lack_features = bool(options.preset) or any(map(is_outdated, catalog.files.values()))
-    for root in roots:
-        if str(root) in catalog.dropped_roots:  # a removed source returns when it is named
-            readmit_location(catalog, str(root))
-    with announced(collection, progress) as shown:
-        run = _Run(catalog, catalog.sources_at(roots), options, shown)
-        published_at = time.monotonic()
-        with closing(take_in(collection, catalog, list(run.changes()), shown)) as files:  # stops its threads
+    return Writer(folder, roots, options, progress).update()
+
+
+class Writer:
+    """Keeps a collection open for any number of changes to some of its sources. Not for several threads.
+
+    Each change ends with the search index up to date. If the engine is away, it raises `Unavailable` with its files
+    recorded, and the next change makes them searchable."""
+
+    def __init__(self, folder: Path, roots: Sequence[Location], options: Options, progress: Progress = SILENT) -> None:
+        """The collection is made if need be, and `roots` become sources of it."""
+        roots = list(dict.fromkeys(root.resolve() for root in roots))
+        catalog = Collection(folder).catalog() if (folder / SETTINGS).exists() else None
+        _check_roots(folder.resolve(), roots, catalog)
+        self._engine = check_engine(options.engine) if options.engine else None  # before hours of extraction
+        self.collection, self.options, self.progress = Collection.create(folder), options, progress
+        self.collection.check_writable()
+        open_collection(self.collection.folder, progress, self._engine)
+        if not self._engine:
+            check_engine(self.collection.published().engine)
+        if options.preset:
+            choose_preset(self.collection, options.preset)
+        self._may_lack_features = bool(options.preset)
+        self.catalog = catalog or self.collection.catalog()
+        self.catalog.refresh()
+        for root in roots:
+            if str(root) in self.catalog.dropped_roots:  # a removed source returns when it is named
+                readmit_location(self.catalog, str(root))
+        self._source_ids = [source.id for source in self.catalog.sources_at(roots)]
+
+    @property
+    def sources(self) -> list[Source]:
+        """Those of the roots, as the catalog last showed them. One that the user has since removed is left out."""
+        return [self.catalog.sources[id] for id in self._source_ids if id in self.catalog.sources]
+
+    def update(self, listings: Mapping[Source, Listing] | None = None, is_ready: IsReady = _always) -> Report:
+        """Bring whole sources up to date with their `listings`. By default, it walks all of its `sources`.
+
+        A listed file that is not ready is neither read nor taken for absent."""
+        with announced(self.collection, self.progress) as shown:
+            self.catalog.refresh()
+            if listings is None:
+                listings = {source: walk(source.locate(), self.catalog.keeps_out) for source in self.sources}
+            before = {source.id: self.catalog.files_of(source.id) for source in listings}
+            return self._carry_out(_Run(self.catalog, listings, before, self.options, shown), is_ready)
+
+    def update_files(self, source: Source, paths: Iterable[str]) -> Report:
+        """Bring only these files of a source up to date, and look at no other. One that is not there has left."""
+        with announced(self.collection, self.progress) as shown:
+            self.catalog.refresh()
+            paths = list(paths)
+            known = filter(None, (self.catalog.files.get((source.id, path)) for path in paths))
+            before = {source.id: {file.path: file for file in known}}
+            listings = {source: _listing_of(source, paths, self.catalog.keeps_out)}
+            options = replace(self.options, confirm_deletions=True)
+            return self._carry_out(_Run(self.catalog, listings, before, options, shown), _always)
+
+    def _carry_out(self, run: "_Run", is_ready: IsReady) -> Report:
+        jobs, published_at = list(run.changes(is_ready)), time.monotonic()
+        self._may_lack_features |= any(job.before and is_outdated(job.before) for job in jobs)
+        with closing(take_in(self.collection, self.catalog, jobs, run.progress)) as files:  # stops its threads
             for file in files:
                 run.note(file)
                 if time.monotonic() - published_at > PUBLISH_EVERY:
-                    publish(collection, engine, catalog=catalog)
+                    self._publish(SILENT)
                     published_at = time.monotonic()
         run.settle_absences()
-        completed = may_lack_features and complete_features(collection, catalog, shown)
-        publish(collection, engine, shown, refit=bool(completed), catalog=catalog)
-    return run.report
+        completed = self._may_lack_features and complete_features(self.collection, self.catalog, run.progress)
+        self._publish(run.progress, refit=bool(completed))
+        self._may_lack_features = False
+        return run.report
+
+    def _publish(self, progress: Progress, refit: bool = False) -> None:
+        if self.options.before_publishing:
+            self.options.before_publishing(self.catalog)
+        publish(self.collection, self._engine, progress, refit, self.catalog)
+        self._engine = None  # from now on, wherever the collection is moved to
+
+
+def _listing_of(source: Source, paths: Iterable[str], keeps_out: Callable[[str], bool]) -> Listing:
+    """What a walk of the source would say about these paths."""
+    listing = Listing()
+    for path in paths:
+        location = source.location(path)
+        try:
+            if keeps_out(location) or keeps_out(real_location(location)):
+                listing.kept_out.add(path)
+            else:
+                listing.files[path] = Signature.of(source.locate(path).stat())
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError as error:
+            listing.failures[path] = error.strerror or str(error)
+    return listing
 
 
 def _check_roots(folder: Path, roots: Sequence[Location], catalog: Catalog | None) -> None:
@@ -112,17 +184,21 @@ def _check_roots(folder: Path, roots: Sequence[Location], catalog: Catalog | Non
 class _Run:
     """Compares what the sources hold with what the catalog said at the start, and keeps the report."""
 
-    def __init__(self, catalog: Catalog, sources: Sequence[Source], options: Options, progress: Progress) -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        listings: Mapping[Source, Listing],
+        before: Mapping[str, Mapping[str, File]],  # by the source's id, and by path
+        options: Options,
+        progress: Progress,
+    ) -> None:
         self.catalog, self.options, self.progress = catalog, options, progress
-        self.sources = {source.id: source for source in sources}
-        self.before: dict[str, dict[str, File]] = defaultdict(dict)  # by source and path
-        for file in catalog.files.values():
-            self.before[file.source][file.path] = file
-        self.listings = {source: walk(source.locate(), catalog.keeps_out) for source in sources}
+        self.listings, self.before = listings, before
+        self.sources = {source.id: source for source in listings}
         self.arrived: set[str] = set()  # the contents that this run found at new paths
         self.report = Report()
 
-    def changes(self) -> Iterator[PendingFile]:
+    def changes(self, is_ready: IsReady) -> Iterator[PendingFile]:
         """The files to read."""
         for source, listing in self.listings.items():
             self._report_listing(source, listing)
@@ -135,7 +211,7 @@ class _Run:
                 is_settled = old is not None and not old.problem and not is_outdated(old)
                 if old and is_settled and old.signature == signature and old_fps in (None, fps):
                     self._note_unchanged(old)
-                else:
+                elif is_ready(source, path):
                     yield PendingFile(File.seen(source.id, path, signature), source.locate(path), fps, old)
 
     def note(self, file: File) -> None:
@@ -160,7 +236,7 @@ class _Run:
         for source, listing in self.listings.items():
             before = self.before[source.id]
             absent = {path for path in before.keys() - listing.files.keys() if listing.hidden_by(path) is None}
-            doubted = {path for id, path in self.catalog.missing if id == source.id}
+            doubted = {path for id, path in self.catalog.missing if id == source.id and path in before}
             lost = {path for path in absent - listing.kept_out if self._is_lost(before[path], arrivals)}
             kept = set() if self.options.confirm_deletions else self._keep_doubtful(source, lost, doubted)
             gone, missing, back = (

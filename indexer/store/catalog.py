@@ -1,8 +1,9 @@
 """The files of a collection: the sum of all writers' manifests."""
 
 import os
+import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
@@ -14,7 +15,7 @@ from indexer.media.content import Content
 from indexer.media.locations import Location
 from indexer.store import manifests
 from indexer.store.files import read_json
-from indexer.store.records import File, composed, readable
+from indexer.store.records import Departure, File, OwnFields, composed, readable
 from indexer.store.removals import Place, Removals, upwards
 from indexer.store.sources import Source, restored_root, stored_root
 
@@ -55,7 +56,8 @@ class Catalog:
         self.missing: set[Place] = set()  # files that are kept although they are not there, as on an unmounted disk
         self.contents: dict[tuple[str, float | None], Content] = {}  # all that were ever indexed, by id and fps
         self.superseded: list[Content] = []  # records that a later reading of the same bytes has overwritten
-        self.departed: dict[Place, dict[str, str]] = defaultdict(dict)  # content id: the manifest in which it left
+        self.departed: dict[Place, dict[str, Departure]] = defaultdict(dict)  # by the content's id
+        self._places: dict[str, set[Place]] = defaultdict(set)
         self.arrivals = 0  # frames that were ever added
         self._read: list[str] = []
         self._rules: dict[str, bool] | None = None
@@ -68,7 +70,7 @@ class Catalog:
         new = names[len(self._read) :]
         for name in new:
             try:
-                self._apply(name, read_json(self.folder / name))
+                self._apply(round((self.folder / name).stat().st_mtime, 3), read_json(self.folder / name))
             except (ResightError, AttributeError, KeyError, TypeError, ValueError) as error:
                 raise DamagedManifest(self.folder / name) from error
             self._read.append(name)
@@ -88,6 +90,19 @@ class Catalog:
     def indexed(self) -> Iterator[tuple[File, Content]]:
         """The files that can be found, each with its content."""
         return ((file, file.content) for file in self.files.values() if file.content)
+
+    def files_of(self, source: str) -> dict[str, File]:
+        """The files of the source with this id, by path."""
+        return {file.path: file for file in self.files.values() if file.source == source}
+
+    def places_of(self, content: str) -> list[Place]:
+        """Where a content is, or has ever been."""
+        return sorted(self._places.get(content, ()))
+
+    def copies(self, content: str) -> list[File]:
+        """The files that have the content with this id."""
+        files = map(self.files.get, self.places_of(content))
+        return [file for file in files if file and file.content_id == content]
 
     def locate(self, file: File) -> Location:
         """Where a file lies on disk."""
@@ -126,8 +141,16 @@ class Catalog:
         )
 
     def record(self, files: Iterable[File] = (), gone: Iterable[Place] = ()) -> None:
-        """Note files as they are now, and those that have left their sources."""
-        self._write(files=[asdict(file) for file in files], gone=list(gone))
+        """Note files as they are now, and those that have left their sources.
+
+        A file whose bytes have not changed keeps its own metadata and the time when it was added."""
+        now = round(time.time(), 3)
+        dated = (replace(file, added=now) if file.content and not file.added else file for file in files)
+        self._write(files=[asdict(file) for file in dated], gone=list(gone))
+
+    def describe(self, metadata: Mapping[Place, OwnFields]) -> None:
+        """Replace the own metadata of files, each as a whole. Places that hold no file are passed over."""
+        self._write(described=[[*place, fields] for place, fields in metadata.items()])
 
     def note_absences(self, gone: Iterable[Place], missing: Iterable[Place], back: Iterable[Place]) -> None:
         """Note which files have left, which are kept although they are not there, and which of those have returned."""
@@ -150,15 +173,18 @@ class Catalog:
             manifests.write(self.folder, self._read[-1] if self._read else None, manifest)
             self.refresh()
 
-    def _apply(self, name: str, manifest: dict[str, Any]) -> None:
-        if manifest.keys() - {"files", "gone", "missing", "back"}:
+    def _apply(self, written: float, manifest: dict[str, Any]) -> None:
+        if manifest.keys() - {"files", "described", "gone", "missing", "back"}:
             self._rules = None
         self._add_sources(manifest.get("sources", ()))
         for fields in manifest.get("files", ()):
             content = fields["content"] and Content(**fields["content"])
-            self._add_file(File(**fields | {"content": content}), name)
+            self._add_file(File(**fields | {"content": content}), written)
+        for source_id, path, fields in manifest.get("described", ()):
+            if file := self.files.get((source_id, path)):
+                self.files[file.place] = replace(file, metadata=fields)
         for place in map(tuple, manifest.get("gone", ())):
-            self._take_out(place, name)
+            self._take_out(place, written)
         self.missing.update(place for place in map(tuple, manifest.get("missing", ())) if place in self.files)
         self.missing.difference_update(map(tuple, manifest.get("back", ())))
         removed = list(map(tuple, manifest.get("excluded", ())))
@@ -167,7 +193,7 @@ class Catalog:
                 self.dropped_roots.add(source.root)
             removed += [place for place in (*self.files, *self.departed) if place[0] == id]
         for place in removed:
-            self._take_out(place, name)
+            self._take_out(place, written)
             self.departed.pop(place, None)  # nothing of a removed file is kept for its return
         self.removals.apply(manifest)
 
@@ -180,7 +206,7 @@ class Catalog:
             self.sources[fields["id"]] = Source(fields["id"], name, str(root), fields["is_file"])
             self.dropped_roots.discard(str(root))
 
-    def _add_file(self, file: File, manifest: str) -> None:
+    def _add_file(self, file: File, written: float) -> None:
         if file.content and not file.problem:  # with a problem, the record may lack frames
             known = self.contents.get((file.content.id, file.content.fps))
             if not known:
@@ -190,15 +216,22 @@ class Catalog:
             if not known or known.reader <= file.content.reader:
                 self.contents[file.content.id, file.content.fps] = file.content
         if file.place not in self.excluded and file.source in self.sources:
-            self._take_out(file.place, manifest, successor=file)
+            old = self.files.get(file.place)
+            if old and old.content_id == file.content_id:
+                file = replace(file, metadata=old.metadata, added=old.added)
+            elif file.content and not file.added:
+                file = replace(file, added=written)
+            self._take_out(file.place, written, successor=file)
             self.files[file.place] = file
+            if file.content:
+                self._places[file.content.id].add(file.place)
 
-    def _take_out(self, place: Place, manifest: str, successor: File | None = None) -> None:
+    def _take_out(self, place: Place, written: float, successor: File | None = None) -> None:
         self.missing.discard(place)
         old = self.files.pop(place, None)
         stays = successor.content.id if successor and successor.content else None
         if old and old.content and old.content.id != stays:
-            self.departed[place][old.content.id] = manifest
+            self.departed[place][old.content.id] = Departure(written, old.added, old.metadata)
 
     def _share_readings(self) -> None:
         """Copies share their stored frames. So once one copy is read again, the new record holds for all of them."""

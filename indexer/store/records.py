@@ -3,8 +3,9 @@
 import hashlib
 import os
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import NamedTuple
 from urllib.parse import quote
 
 from indexer.media.content import Content
@@ -12,6 +13,8 @@ from indexer.store.originals import Signature
 from indexer.store.removals import Place
 
 EPOCH = datetime(1970, 1, 1)
+
+OwnFields = dict[str, str | int | float | bool]  # a file's own metadata
 
 
 def encoded(path: str) -> str:
@@ -29,6 +32,14 @@ def readable(path: str) -> str:
     return os.fsencode(path).decode(errors="replace")
 
 
+class Departure(NamedTuple):
+    """What is kept of a content that has left a place, in case it returns there or turns up elsewhere."""
+
+    left: float  # seconds since 1970
+    added: float
+    metadata: OwnFields
+
+
 @dataclass(frozen=True, slots=True)
 class File:
     """A file as it was last seen. With a `content` it can be found, and with a `problem` it will be read again."""
@@ -40,6 +51,8 @@ class File:
     content: Content | None = None
     problem: str = ""  # empty, and without content, for a file that is simply not media
     stamp: str = ""  # see `Signature`
+    metadata: OwnFields = field(default_factory=dict)  # never changed in place
+    added: float = 0.0  # seconds since 1970, to the millisecond, when these bytes entered the collection; else 0
 
     @classmethod
     def seen(cls, source: str, path: str, signature: Signature) -> "File":
@@ -50,6 +63,11 @@ class File:
     def place(self) -> Place:
         """What the catalog knows the file by."""
         return self.source, self.path
+
+    @property
+    def content_id(self) -> str | None:
+        """That of its content, if it has one."""
+        return self.content.id if self.content else None
 
     @property
     def signature(self) -> Signature:
@@ -68,5 +86,12 @@ class File:
         """The engine's key of the first frame; the others follow it. It changes with anything that the engine holds."""
         assert self.content
         frames = self.content.id, self.content.fps, self.content.reader, self.content.times
-        facts = self.source, encoded(self.path), self.date.isoformat(), frames
+        facts = (
+            self.source,
+            encoded(self.path),
+            self.date.isoformat(),
+            frames,
+            self.added,
+            sorted(self.metadata.items()),
+        )
         return int.from_bytes(hashlib.blake2b(repr(facts).encode(), digest_size=8).digest()) >> 2

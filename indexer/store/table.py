@@ -4,7 +4,7 @@ import json
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +15,10 @@ from indexer.media.content import Content
 from indexer.media.locations import Location
 from indexer.store.catalog import Catalog
 from indexer.store.collection import Collection, Published
+from indexer.store.fact_columns import FactColumns, fact_arrays
 from indexer.store.files import read_arrays, write_arrays
 from indexer.store.filters import EVERYTHING, Facts, Filter
+from indexer.store.metadata import FieldSummary, summarise
 from indexer.store.originals import find_original
 from indexer.store.records import File, readable
 from indexer.store.sources import Source, restored_root, stored_root
@@ -64,6 +66,8 @@ class FrameTable:
             "records": np.frombuffer(b"".join(records), np.uint8),
             "offsets": np.cumsum([0, *map(len, records)]),
             "contents": contents,
+            "added": np.array([file.added for file, _ in entries], np.float64),
+            **fact_arrays([Facts.of(file) for file, _ in entries]),
             "by_content": np.argsort(contents, kind="stable"),
         }
         return cls(top, columns)
@@ -127,7 +131,16 @@ class FrameTable:
         """Which rows pass a filter, for what does not go through an engine."""
         if where == EVERYTHING:
             return np.ones(len(self), bool)
-        return np.array([where.admits(Facts.of(file)) for file, _ in self.entries()], bool)[self.owners]
+        return FactColumns(self._columns).admitted(where)[self.owners]
+
+    def added_since(self, seconds: float) -> np.ndarray:
+        """The first rows of the files that were added at this time or later."""
+        return self.firsts[self._columns["added"] >= seconds]
+
+    @cached_property
+    def fields(self) -> list[FieldSummary]:
+        """The fields of own metadata that files have."""
+        return summarise(file.metadata for file, _ in self.entries())
 
     def locate(self, content: str) -> Location:
         """An original with this content. One that has changed since it was indexed is not the same file."""
@@ -166,11 +179,11 @@ class _Records:
     def encode(file: File, content: Content) -> bytes:
         described = [getattr(content, name) for name in Content.__match_args__]
         return json.dumps(
-            [file.source, file.path, file.size, file.modified, described, file.problem, file.stamp]
+            [*file.place, file.size, file.modified, described, file.problem, file.stamp, file.metadata, file.added]
         ).encode()
 
     def __call__(self, number: int) -> tuple[File, Content]:
         text = str(self.data[self.offsets[number] : self.offsets[number + 1]], "ascii")
-        source, path, size, modified, described, problem, stamp = json.loads(text)
+        source, path, size, modified, described, *rest = json.loads(text)
         content = Content(*described)
-        return File(source, path, size, modified, content, problem, stamp), content
+        return File(source, path, size, modified, content, *rest), content

@@ -2,7 +2,7 @@
 
 import shutil
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
@@ -87,6 +87,9 @@ class SegmentedIndex:
 
     def fetch(self, field: str, keys: np.ndarray) -> list[Blobs]:
         return self.reader.fetch(field, keys)
+
+    def fetch_together(self, fields: Sequence[str], keys: np.ndarray) -> dict[str, list[Blobs]]:
+        return {field: self.reader.fetch(field, keys) for field in fields}
 
     def _add(self, documents: Iterable[Document]) -> None:
         path = self.folder / f"{uuid.uuid4().hex[:12]}.segment"

@@ -14,7 +14,8 @@ from indexer.engines.base import Blobs, Document
 from indexer.engines.embedded.packed import Packer, unpack
 from indexer.engines.embedded.postings import Postings
 from indexer.engines.embedded.signs import Signs
-from indexer.store.filters import Facts, Filter
+from indexer.store.fact_columns import FactColumns, fact_arrays
+from indexer.store.filters import Filter
 
 RESIDENT_SECONDS = 120  # for which blobs that were read are taken to be still in memory
 
@@ -40,8 +41,7 @@ def write_segment(path: Path, schema: Schema, documents: Iterable[Document]) -> 
         distinct = {fact: number for number, fact in enumerate(dict.fromkeys(facts))}  # a video's frames share theirs
         columns: dict[str, np.ndarray] = {"keys": np.array(keys, np.int64)}
         columns["facts"] = np.array([distinct[fact] for fact in facts], np.int32)
-        for name, values in zip(Facts._fields, zip(*distinct, strict=True), strict=True):
-            columns[f"facts.{name}"] = np.array(values, np.int64 if name == "date" else np.bytes_)
+        columns |= fact_arrays(list(distinct))
         for name, shape in schema.vectors.items():
             held = vectors.pop(name)
             edges = np.linspace(*packer.append(memoryview(held)), len(keys) + 1).round().astype(np.int64)
@@ -70,7 +70,7 @@ class Segment:
         self.data = np.frombuffer(self.mapped, np.uint8)
         self.live = np.ones(len(self.keys), bool)
         self.live[list(deleted)] = False
-        self.fact_numbers, self.facts = columns["facts"], {name: columns[f"facts.{name}"] for name in Facts._fields}
+        self.fact_numbers, self.facts = columns["facts"], FactColumns(columns)
         self.spans = {name: columns[f"{name}.spans"] for name in (*schema.vectors, *schema.blobs)}
         self._blob_fields, self._asked_at = schema.blobs, np.full(len(self.keys), -np.inf)
         self.signs = {name: Signs(*(columns[f"{name}.{part}"] for part in Signs._fields)) for name in schema.vectors}
@@ -82,18 +82,7 @@ class Segment:
         return int(np.count_nonzero(self.live))
 
     def allowed(self, where: Filter) -> np.ndarray:
-        passes = np.ones(len(self.facts["date"]), bool)
-        if where.path_prefix:
-            passes &= np.strings.startswith(self.facts["path"], where.path_prefix.encode())
-        if where.sources:
-            passes &= np.isin(self.facts["source"], [source.encode() for source in where.sources])
-        if where.kind:
-            passes &= self.facts["kind"] == where.kind.encode()
-        if where.since is not None:
-            passes &= self.facts["date"] >= where.since
-        if where.until is not None:
-            passes &= self.facts["date"] <= where.until
-        return self.live & passes[self.fact_numbers]
+        return self.live & self.facts.admitted(where)[self.fact_numbers]
 
     def blobs(self, field: str, places: np.ndarray, rows: np.ndarray) -> Blobs:
         return Blobs(places, self.data, self.spans[field][rows, 0], self.spans[field][rows, 1])
@@ -114,5 +103,4 @@ class Segment:
         for row in np.flatnonzero(self.live):
             fields: Fields = {name: self.mapped[slice(*spans[row])] for name, spans in self.spans.items()}
             fields |= {name: lists[row] for name, lists in tokens.items()}
-            source, path, kind, date = (column[self.fact_numbers[row]] for column in self.facts.values())
-            yield Document(int(self.keys[row]), Facts(source.decode(), path.decode(), kind.decode(), int(date)), fields)
+            yield Document(int(self.keys[row]), self.facts.facts(self.fact_numbers[row]), fields)
