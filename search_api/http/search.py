@@ -12,9 +12,11 @@ from indexer.errors import BadInput, TooLarge
 from indexer.ids import content_id
 from indexer.media.picture import MAX_PIXELS
 from indexer.progress import SILENT, Progress
+from indexer.store.metadata import MAX_FIELDS
 from search_api.http.context import context, heavy, may_write, service
-from search_api.http.forms import FILE, multipart, uploaded_file
+from search_api.http.forms import FILE, WHERE, multipart, uploaded_file, where_in
 from search_api.http.jobs import ACCEPTED, accepted
+from search_api.http.stored_topics import TopicReference, completed
 from search_api.retrieval.examples import Example
 from search_api.retrieval.explanation import Match
 from search_api.retrieval.hits import Hit
@@ -39,11 +41,14 @@ Text = Annotated[str, Field(max_length=4096)]
 
 
 class ExampleBody(Body):
+    """A picture of the object, and where in it the object is."""
+
     image: Id
     box: BoxField | None = None
     mask: Rle | Id | None = Field(None, description="COCO RLE, or the id of an uploaded mask image")
 
     def open(self) -> Example:
+        """With its picture and its mask."""
         original, box = service().media.original(self.image), Box(*self.box) if self.box else None
         if isinstance(self.mask, Rle):
             return Example(original, box, self.mask.decode())
@@ -51,18 +56,40 @@ class ExampleBody(Body):
 
 
 class FilterBody(Body):
+    """Which files may be found. All conditions must hold."""
+
     source: Text | Annotated[list[Text], Field(max_length=1000)] | None = Field(None, description="One name or several")
     path_prefix: Text | None = Field(None, validation_alias=AliasChoices("path_prefix", "path"))
     kind: Literal["photo", "video"] | None = None
     since: Text | None = Field(None, description="ISO 8601 day or moment, included")
     until: Text | None = Field(None, description="ISO 8601 day or moment, included")
+    where: dict[str, Any] | None = Field(
+        None,
+        max_length=MAX_FIELDS,
+        description="For fields of own metadata: a value, a range with any of gte, gt, lte and lt, or a list of those",
+        examples=[{"channel": ["BBC1", "ITV"], "year": {"gte": 2019}}],
+    )
+    added_since: Text | None = Field(None, description="When the file entered the collection, in UTC; included")
+    added_until: Text | None = Field(None, description="When the file entered the collection, in UTC; included")
 
     def conditions(self) -> Conditions:
+        """As the service takes them."""
         sources = [self.source] if isinstance(self.source, str) else self.source or []
-        return Conditions(sources, self.path_prefix or "", self.kind or "", self.since or "", self.until or "")
+        return Conditions(
+            sources,
+            self.path_prefix or "",
+            self.kind or "",
+            self.since or "",
+            self.until or "",
+            self.where or {},
+            self.added_since or "",
+            self.added_until or "",
+        )
 
 
 class SearchOptions(Body):
+    """All of a search but its examples."""
+
     mode: Text = DEFAULT_MODE
     top: int = 20
     offset: int = 0
@@ -77,10 +104,17 @@ class SearchOptions(Body):
 
 
 class SearchBody(SearchOptions):
-    examples: list[ExampleBody] = Field([], max_length=MAX_EXAMPLES, description="Needed unless there is a `text`")
+    """A search."""
+
+    topic: TopicReference = None
+    examples: list[ExampleBody] = Field(
+        [], max_length=MAX_EXAMPLES, description="Needed unless there is a `text` or a `topic`"
+    )
 
 
 class SearchResult(BaseModel):
+    """One page of hits, best first."""
+
     hits: list[Hit]
 
 
@@ -138,6 +172,8 @@ FORM = multipart(
     box={"type": "string"},
     mode={"type": "string"},
     top={"type": "integer"},
+    topic={"type": "string"},
+    where={"type": "array", "items": {"type": "string"}, "description": WHERE},
 )
 
 
@@ -147,11 +183,16 @@ FORM = multipart(
 @blueprint.doc(responses=ACCEPTED, extensions=FORM)
 @heavy
 def search(json_data: SearchBody) -> Any:
-    """Find the object that the examples show, or that the words describe."""
-    masked = [service().media.original(example.image) for example in json_data.examples if example.mask]
+    """Find the object that the examples show, that the words describe, or that a stored topic is about."""
+    return _answer_body(json_data)
+
+
+def _answer_body(body: SearchBody) -> Response:
+    body = completed(body, body.topic, body.mode)
+    masked = [service().media.original(example.image) for example in body.examples if example.mask]
     if sum(original.width * original.height for original in masked) > 2 * MAX_PIXELS:
         raise TooLarge(f"the masks of one search cover at most {2 * MAX_PIXELS // 10**6} megapixels together")
-    return _answer(json_data, [example.open() for example in json_data.examples])
+    return _answer(body, [example.open() for example in body.examples])
 
 
 @blueprint.before_request
@@ -166,19 +207,26 @@ def _search_form() -> Response:
     if len(request.files.getlist("image")) > 1:
         raise BadInput("a form takes one image: upload several to /api/images, and name them in JSON")
     examples = []
-    if "text" not in fields or "box" in fields or request.files:
+    if not fields.keys() & {"text", "topic"} or "box" in fields or request.files:
         original, box = from_bytes(uploaded_file("image")), Box.parse(fields.pop("box")) if "box" in fields else None
         examples.append(Example(original, box, read_mask(uploaded_file("mask")) if "mask" in request.files else None))
     fields["filter"] = {name: fields.pop(name) for name in FilterBody.model_fields if name in fields}
+    fields["filter"]["where"] = where_in(request.form.getlist("where"))
+    if not examples:
+        return _answer_body(SearchBody.model_validate(fields))
     return _answer(SearchOptions.model_validate(fields), examples)
 
 
 class MatchesBody(Body):
+    """An example, and the frame to compare it with."""
+
     example: ExampleBody
     frame: Id
 
 
 class Matches(BaseModel):
+    """The pairs of keypoints, and whether their geometry agrees."""
+
     matches: list[Match]
     verified: bool
 
