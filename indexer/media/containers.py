@@ -12,7 +12,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.video.stream import VideoStream
 
-from indexer.errors import NotMedia, Unreadable
+from indexer.errors import NotMedia, Unavailable, Unreadable
 from indexer.media.locations import Location
 from indexer.media.stills import jpeg
 
@@ -25,10 +25,11 @@ NO_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails | Dispositi
 
 
 class _Window(io.RawIOBase):
-    """A range of a file's bytes, as a file."""
+    """A range of a file's bytes, as a file. A failure to read is raised once, and remembered."""
 
     def __init__(self, file: IO[bytes], start: int, end: int) -> None:
         self._file, self._start, self._size, self._position = file, start, end - start, 0
+        self.failure: Unavailable | None = None
 
     def readable(self) -> bool:
         return True
@@ -38,10 +39,14 @@ class _Window(io.RawIOBase):
 
     def read(self, size: int = -1) -> bytes:
         size = min(size, self._size - self._position)
-        if size <= 0:
+        if size <= 0 or self.failure:  # PyAV holds one exception, and would print any further ones
             return b""
-        self._file.seek(self._start + self._position)
-        data = self._file.read(size)
+        try:
+            self._file.seek(self._start + self._position)
+            data = self._file.read(size)
+        except OSError as error:
+            self.failure = Unavailable(error.strerror)
+            raise self.failure from error
         self._position += len(data)
         return data
 
@@ -60,20 +65,32 @@ def open_container(
     """The container in the bytes from `start` to `end`, in any format of FFmpeg's.
 
     No protocol is allowed, so a playlist or the like cannot make FFmpeg open another file or a URL.
+    Bytes that cannot be fetched are `Unavailable`, and never pass for damage or for the end of the file.
     """
     with path.open("rb") as file:
-        if format is None and file.read(len(jpeg.START)) == jpeg.START:
-            format = "mjpeg"  # which FFmpeg would take for a still image
         window = _Window(file, start, file.seek(0, os.SEEK_END) if end is None else end)
-        options = {"protocol_whitelist": "none"}
         try:
-            container = av.open(window, "r", format, container_options=options, metadata_errors="replace")
-        except av.FFmpegError as error:
-            raise NotMedia("not a photograph or video in a known format, or damaged") from error
-        with container:
-            # By default PyAV invents the timestamps that are missing, and in the wrong order.
-            container.flags &= ~av.container.Flags.gen_pts.value  # type: ignore[operator]
-            yield container
+            with _container(window, format or _jpeg_format(file)) as container:
+                yield container
+        finally:
+            if window.failure:
+                raise window.failure
+
+
+def _jpeg_format(file: IO[bytes]) -> str | None:
+    """FFmpeg would take a stream of JPEGs for a still image."""
+    return "mjpeg" if _Window(file, 0, len(jpeg.START)).read(len(jpeg.START)) == jpeg.START else None
+
+
+def _container(window: _Window, format: str | None) -> InputContainer:
+    options = {"protocol_whitelist": "none"}
+    try:
+        container = av.open(window, "r", format, container_options=options, metadata_errors="replace")
+    except av.FFmpegError as error:
+        raise NotMedia("not a photograph or video in a known format, or damaged") from error
+    # By default PyAV invents the timestamps that are missing, and in the wrong order.
+    container.flags &= ~av.container.Flags.gen_pts.value  # type: ignore[operator]
+    return container
 
 
 def has_flag(container: InputContainer, flag: av.format.Flags) -> bool:

@@ -6,12 +6,14 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
 from typing import Any, TypeVar
 
-from indexer.errors import BadInput, Unreadable
+from indexer.errors import BadInput, Unavailable, Unreadable
 
 T = TypeVar("T")
 
+HOME = str(Path(__file__).parents[2])  # first on a child's path, where a user's `indexer.py` would hide this package
 PATIENCE = 120.0  # seconds without a result; a 250-megapixel image takes about a tenth of it
 
 
@@ -62,7 +64,7 @@ class Worker:
         with theirs:
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
+                env=os.environ | {"PYTHONPATH": os.pathsep.join([HOME, *sys.path]), "OPENBLAS_NUM_THREADS": "1"},
                 stdin=subprocess.PIPE,
                 pass_fds=[theirs.fileno()],
                 process_group=0,  # Ctrl-C is the parent's to handle
@@ -87,6 +89,8 @@ def _serve(pipe: Connection) -> None:
                 pipe.send(None)
             except BadInput as error:
                 pipe.send(error)
+            except Unavailable as error:
+                pipe.send(Unreadable(str(error)))
             except Exception as error:  # whatever a decoder makes of a strange file
                 pipe.send(Unreadable(getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"))
     except (EOFError, OSError):

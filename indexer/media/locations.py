@@ -57,7 +57,8 @@ class BucketPath:
         if not self.key:
             return False
         try:
-            self.stat()
+            if not self.stat().st_size:  # some programs mark a folder with an empty object
+                return False
         except FileNotFoundError:
             return False
         except PermissionError:  # one may be allowed the keys below a prefix, and not the prefix as a key
@@ -80,6 +81,12 @@ class BucketPath:
         from indexer.media.s3.reading import open_object
 
         return open_object(self.bucket, self.key, self.stat(), self.is_read_whole)
+
+    def read_range(self, start: int, end: int) -> bytes:
+        """The bytes from `start` up to `end`, in one request."""
+        from indexer.media.s3 import requests
+
+        return requests.get(self.bucket, self.key, self.stat(), start, end)
 
 
 Location = Path | BucketPath

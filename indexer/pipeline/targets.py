@@ -1,26 +1,31 @@
-"""What the user means by an argument of `resight remove`: a source's name, a path on disk, or a path below a source."""
+"""What the user means by an argument of `resight remove`: a source's name, a location, or a path below a source."""
 
 import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from indexer.errors import BadInput, NotFound
+from indexer.media.locations import BucketPath
 from indexer.store.catalog import Catalog
 from indexer.store.records import composed
 from indexer.store.removals import Place, lies_in
+from indexer.store.sources import parse_location
 
 
 def location_of(catalog: Catalog, target: str) -> str:
-    """The path on disk that `target` stands for, whether or not it is still there. What is ambiguous is refused."""
-    if not target:
-        raise BadInput("an empty path names nothing")
+    """The location that `target` stands for, whether or not it is still there. What is ambiguous is refused."""
+    named = parse_location(target)
     places = {*catalog.files, *catalog.departed, *catalog.excluded, *catalog.removals.folders}
     places = {place for place in places if place[0] in catalog.sources} | {(id, "") for id in catalog.sources}
-    on_disk = _on_disk(catalog, {catalog.location(place) for place in places}, Path(target))
+    known = {catalog.location(place) for place in places}
+    if isinstance(named, BucketPath):
+        return _in_bucket(catalog, known, str(named))
+    on_disk = _on_disk(catalog, known, named)
     meanings = {on_disk} if on_disk else set()
     if not Path(target).is_absolute() and target.split("/")[0] not in (".", ".."):
         meanings |= {source.root for source in catalog.sources.values() if composed(source.name) == composed(target)}
-        meanings |= _below_sources(catalog, places, Path(target).as_posix())
+        as_written = _below_sources(catalog, places, target.rstrip("/"))  # a key may hold two slashes in a row
+        meanings |= as_written or _below_sources(catalog, places, named.as_posix())
         if meanings and not on_disk and os.path.lexists(target):
             meanings.add(str(Path(target).resolve()))
     if len(meanings) > 1:
@@ -28,6 +33,14 @@ def location_of(catalog: Catalog, target: str) -> str:
     if not meanings:
         raise NotFound(f"{target} is not in the collection")
     return meanings.pop()
+
+
+def _in_bucket(catalog: Catalog, known: Collection[str], target: str) -> str:
+    if found := _as_recorded(known, target):
+        return min(found)
+    if catalog.keeps_out(target):
+        return target
+    raise NotFound(f"{target} is not in the collection")
 
 
 def _on_disk(catalog: Catalog, known: Collection[str], target: Path) -> str | None:

@@ -3,9 +3,10 @@
 from functools import partial
 from pathlib import Path
 
-from indexer.errors import NotFound
+from indexer.errors import NotFound, Unavailable
 from indexer.ids import FRAME_ID
 from indexer.media.content import Content
+from indexer.media.locations import BucketPath, Location
 from indexer.media.picture import Picture
 from indexer.media.video import read_frame
 from indexer.store.records import File
@@ -49,7 +50,7 @@ class Media:
             raise NotFound(f"the frame {name} is not one that was indexed")
         return self._view.table().content(rows[0])
 
-    def locate(self, name: str) -> Path:
+    def locate(self, name: str) -> Location:
         """A frame's original."""
         return self._view.table().locate(self.frame(name)[1].id)
 
@@ -57,6 +58,15 @@ class Media:
         path = self.locate(name)
         width, height = content.size(time)
         if content.kind == "photo":
-            return read_picture(path, width, height, longest)
+            photo = fetched(path, 0, path.stat().st_size) if isinstance(path, BucketPath) else path
+            return read_picture(photo, width, height, longest)
         with BUDGET.pictures.taken(BUDGET.for_pixels(width * height), "the frame"):
             return read_frame(path, time, longest, content)
+
+
+def fetched(original: BucketPath, start: int, end: int) -> bytes:
+    """Those bytes of an original in a bucket."""
+    try:
+        return original.read_range(start, end)
+    except OSError as error:
+        raise Unavailable(f"{original.name} cannot be read just now: {error.strerror}") from error

@@ -19,7 +19,7 @@ from cachetools import LRUCache, cached
 from indexer.media.versions import ObjectVersion
 
 PAGE = 1000  # keys in one answer, which is the most that S3 gives
-CONNECT_SECONDS, READ_SECONDS = 5, 20  # with retries, both stay below the time that a decoder is allowed
+CONNECT_SECONDS, READ_SECONDS = 5, 15  # with retries, both stay below the time that a decoder is allowed
 CONNECTIONS = 32  # kept open, for as many threads
 REST_SECONDS = 5.0  # for which a server that gave no answer is not asked, so that not every file waits out its retries
 BODY_ATTEMPTS = 3  # boto3 repeats a request, but not an answer that breaks off
@@ -38,7 +38,7 @@ class _Server:
             connect_timeout=CONNECT_SECONDS,
             read_timeout=READ_SECONDS,
             max_pool_connections=CONNECTIONS,
-            retries={"mode": os.environ.get("AWS_RETRY_MODE", "standard")},
+            response_checksum_validation="when_required",  # some servers send the whole object's with a range
         )
         self.client = boto3.Session().client("s3", config=config)
         self.silent_at = -REST_SECONDS
@@ -53,7 +53,9 @@ def _server(settings: frozenset[tuple[str, str]]) -> _Server:
 def objects(bucket: str, prefix: str) -> Iterator[tuple[str, ObjectVersion]]:
     """The keys that start with `prefix`, a page at a time."""
     with _client() as client:
-        pages = client.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix, MaxKeys=PAGE)
+        pages = client.get_paginator("list_objects_v2").paginate(
+            Bucket=bucket, Prefix=prefix, PaginationConfig={"PageSize": PAGE}
+        )
         for page in pages:
             for entry in page.get("Contents", ()):
                 yield entry["Key"], _version(entry["Size"], entry["LastModified"], entry.get("ETag", ""))
