@@ -40,9 +40,9 @@ class Detector:
         return cls(weighted.T @ weighted, features.T @ (weights * cover).astype(np.float32))
 
     @classmethod
-    def of(cls, view: View, cover: np.ndarray, known: np.ndarray | None = None, coloured: bool = True) -> "Detector":
+    def of(cls, view: View, cover: np.ndarray, known: np.ndarray | None = None) -> "Detector":
         """From a view, whose object and surroundings count about alike. Only patches that are `known` teach."""
-        cover, features = cover.ravel(), described(view.patches, view.colours if coloured else None)
+        cover, features = cover.ravel(), described(view.patches, view.colours)
         weights = 1 + cover * math.sqrt((1 - cover).sum() / max(cover.sum(), 0.1))
         return cls.fit(features, cover, weights if known is None else weights * known.ravel())
 
@@ -56,6 +56,12 @@ class Detector:
 
     def __mul__(self, weight: float) -> "Detector":
         return Detector(self.gram * np.float32(weight), self.moment * np.float32(weight))
+
+    def colour_blind(self) -> "Detector":
+        """What the same patches teach without their colours."""
+        is_seen = np.ones(len(self.moment), np.float32)
+        is_seen[-COLOURS - 1 : -1] = 0
+        return Detector(self.gram * np.outer(is_seen, is_seen), self.moment * is_seen)
 
     @cached_property
     def weights(self) -> np.ndarray:

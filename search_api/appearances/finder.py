@@ -17,7 +17,7 @@ from indexer.store.filters import Filter
 from indexer.store.records import readable
 from indexer.store.table import FrameTable
 from search_api.appearances.appearance import Appearance, Sought, TrackPoint
-from search_api.appearances.background import Background
+from search_api.appearances.background import Background, backdrops_of
 from search_api.appearances.evidence import Evidence
 from search_api.appearances.inquiry import Finding, Inquiry
 from search_api.appearances.screening import screen
@@ -49,26 +49,26 @@ def find(
     if not copies or not sought:
         return
     progress.stage("Learning the topics", len(sought))
-    background = Background.of(service.collection, table)
+    background, backdrops = Background.of(service.collection, table), backdrops_of(service.collection, table)
 
     def gather(topic: Sought) -> Evidence:
-        evidence = Evidence.gather(service, topic, conditions, background)
+        evidence = Evidence.gather(service, topic, conditions, background, backdrops)
         progress.advance(1)
         return evidence
 
-    job = _Job(service.collection, table, each(gather, sought), min_confidence, progress)
+    sweep = Sweep(service.collection, table, each(gather, sought), min_confidence, progress)
     progress.stage("Finding", sum(_work(table.content(rows[0])) for rows in copies))
     waiting: deque[Future[list[Appearance]]] = deque()
     with ThreadPoolExecutor(cores(), thread_name_prefix="resight-find") as workers:
         try:
             for rows in copies:
-                waiting.append(workers.submit(job.appearances, rows))
+                waiting.append(workers.submit(sweep.appearances, rows))
                 if len(waiting) >= FILES_AHEAD * cores():
                     yield from waiting.popleft().result()
             while waiting:
                 yield from waiting.popleft().result()
         finally:
-            job.ended.set()
+            sweep.ended.set()
 
 
 def _copies(table: FrameTable, where: Filter) -> list[list[int]]:
@@ -91,7 +91,9 @@ def _name(table: FrameTable, row: int) -> tuple[str, str]:
 
 
 @dataclass(frozen=True)
-class _Job:
+class Sweep:
+    """A pass over files, for topics that have been learnt. Setting `ended` cancels it."""
+
     collection: Collection
     table: FrameTable
     topics: Sequence[Evidence]
@@ -100,7 +102,7 @@ class _Job:
     ended: threading.Event = field(default_factory=threading.Event)
 
     def appearances(self, rows: Sequence[int]) -> list[Appearance]:
-        """In the copies of one content."""
+        """In the copies of one content, given by their first rows."""
         content = self.table.content(rows[0])
         remaining = _work(content)
 

@@ -9,7 +9,7 @@ import numpy as np
 from indexer.features.networks.network import PATCHES
 from indexer.features.vectors import unit
 from indexer.media.picture import Picture
-from search_api.appearances.background import Background
+from search_api.appearances.background import Backdrops, Background
 from search_api.appearances.boxes import centre, centred, coincide, scaled, side
 from search_api.appearances.detector import Detector, Sighting
 from search_api.appearances.identity import TWIN, Portrait
@@ -43,24 +43,6 @@ class Target:
     portraits: Sequence[Portrait]
     settings: Sequence[Setting]  # of the examples that have surroundings
 
-    @classmethod
-    def of(cls, examples: Sequence[Shown], background: Background) -> "Target":
-        """Learn an object from pictures of it."""
-        lessons = [_Lessons.of(shown, background) for shown in examples]
-        close = [lesson for own in lessons for lesson in own.close]
-        wide = close + [own.whole for own in lessons]
-        patches = np.vstack([lesson.view.patches[lesson.cover >= 0.5 * lesson.cover.max()] for lesson in close])
-        others, plain_others = background.without(patches)
-        plain = Detector.mean([Detector.of(*lesson, coloured=False) for lesson in wide])
-        placed = [(shown, own) for shown, own in zip(examples, lessons, strict=True) if shown.has_surroundings]
-        return cls(
-            close=Detector.mean([Detector.of(*lesson) for lesson in close]) + others * BACKGROUND_WEIGHT,
-            wide=Detector.mean([Detector.of(*lesson) for lesson in wide]) + others * BACKGROUND_WEIGHT,
-            screen=(plain + plain_others * SCREENING_WEIGHT).weights,
-            portraits=[own.portrait for own in lessons],
-            settings=[Setting(own.whole.view.whole, everything(shown.picture), shown.box) for shown, own in placed],
-        )
-
     def likeness(self, portrait: Portrait) -> float:
         """How like the nearest example a thing is."""
         return max(example.likeness(portrait) for example in self.portraits)
@@ -93,6 +75,43 @@ class Target:
         return view, sighting
 
 
+@dataclass(frozen=True)
+class Study:
+    """What the examples alone teach. This is the costly half of learning an object, and no collection outdates it."""
+
+    close: Detector
+    wide: Detector
+    patches: np.ndarray  # (n, d) unit vectors of the object
+    portraits: Sequence[Portrait]
+    settings: Sequence[Setting]
+
+    @classmethod
+    def of(cls, examples: Sequence[Shown], backdrops: Backdrops) -> "Study":
+        """Look at pictures of an object. One without surroundings is staged on the `backdrops`."""
+        lessons = [_Lessons.of(shown, backdrops) for shown in examples]
+        close = [lesson for own in lessons for lesson in own.close]
+        near, far = [Detector.of(*lesson) for lesson in close], [Detector.of(*own.whole) for own in lessons]
+        placed = [(shown, own) for shown, own in zip(examples, lessons, strict=True) if shown.has_surroundings]
+        return cls(
+            close=Detector.mean(near),
+            wide=Detector.mean(near + far),
+            patches=np.vstack([lesson.view.patches[lesson.cover >= 0.5 * lesson.cover.max()] for lesson in close]),
+            portraits=[own.portrait for own in lessons],
+            settings=[Setting(own.whole.view.whole, everything(shown.picture), shown.box) for shown, own in placed],
+        )
+
+    def against(self, background: Background) -> Target:
+        """Learn also what the object is not."""
+        others = background.without(self.patches)
+        return Target(
+            close=self.close + others * BACKGROUND_WEIGHT,
+            wide=self.wide + others * BACKGROUND_WEIGHT,
+            screen=(self.wide + others * SCREENING_WEIGHT).colour_blind().weights,
+            portraits=self.portraits,
+            settings=self.settings,
+        )
+
+
 class _Lesson(NamedTuple):
     view: View
     cover: np.ndarray  # the share of each patch that is object
@@ -107,11 +126,11 @@ class _Lessons(NamedTuple):
     portrait: Portrait
 
     @classmethod
-    def of(cls, shown: Shown, background: Background) -> "_Lessons":
+    def of(cls, shown: Shown, backdrops: Backdrops) -> "_Lessons":
         view, portrait = look(shown.picture, everything(shown.picture), PATCHES), Portrait.of(shown.picture, shown.box)
         if not shown.has_surroundings:
             whole = _Lesson(view, shown.cover(view))
-            stages = zip(background.backdrops, STAGED_SIDES, strict=False)
+            stages = zip(backdrops, STAGED_SIDES, strict=True)
             return cls([whole, *(_staged_lesson(shown, backdrop, size) for backdrop, size in stages)], whole, portrait)
         twins = _twins(shown, view, portrait)
         x, y = centre(shown.box)
