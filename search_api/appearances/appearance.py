@@ -1,7 +1,7 @@
 """What is sought, and what is found: an appearance, with the track of its box."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
@@ -53,6 +53,8 @@ class Appearance:
     height: int
     time: float | None = None  # when the object is seen best
     keyframes_only: bool = False  # the original could not be read, so times and boxes are those of the keyframes
+    metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)  # the file's own fields
+    added: str = ""  # when the file entered the collection, in ISO 8601
 
     @property
     def frame(self) -> str:
@@ -88,7 +90,10 @@ class Appearance:
             "track": [{"time": point.time, "box": list(point.box)} for point in self.track],
             "frame": self.frame,
             "time": self.time,
+            "box": [round(float(value), 1) for value in self.box_at(self.time)],
             "width": self.width,
             "height": self.height,
             "keyframes_only": self.keyframes_only,
+            "metadata": dict(self.metadata),
+            "added": self.added,
         }

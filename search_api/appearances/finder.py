@@ -15,6 +15,7 @@ from indexer.progress import SILENT, Progress
 from indexer.store.collection import Collection
 from indexer.store.filters import Filter
 from indexer.store.records import readable
+from indexer.store.spelling import utc_text
 from indexer.store.table import FrameTable
 from search_api.appearances.appearance import Appearance, Sought, TrackPoint
 from search_api.appearances.background import Background, backdrops_of
@@ -45,7 +46,7 @@ def find(
     if not 0 <= min_confidence <= 1:
         raise BadInput(f"a confidence is from 0 to 1, not {min_confidence:g}")
     table = service.table()
-    copies = _copies(table, conditions.resolve(list(table.sources.values())))
+    copies = _copies(table, conditions.checked(table))
     if not copies or not sought:
         return
     progress.stage("Learning the topics", len(sought))
@@ -116,7 +117,7 @@ class Sweep:
         findings = [found for found in self._findings(rows[0], content, tick) if found.confidence >= self.least]
         findings.sort(key=lambda found: (found.start or 0, found.topic, found.track[0].box))
         self.progress.advance(remaining, len(content.times))
-        return [_spelled_out(found, _name(self.table, row), content) for row in rows for found in findings]
+        return [_spelled_out(found, self.table, row) for row in rows for found in findings]
 
     def _findings(self, row: int, content: Content, tick: Callable[[float], None]) -> list[Finding]:
         tick(0)
@@ -131,17 +132,18 @@ class Sweep:
         inquiry = Inquiry(self.collection, content, self.least, tick)
         try:
             return inquiry.in_original(self.table.locate(content.id), leads)
-        except (Unavailable, Unreadable) as error:
+        except (Unavailable, Unreadable, OSError) as error:
             self.progress.problem(_name(self.table, row)[1], f"only its keyframes were looked at: {error}")
             return inquiry.in_keyframes(leads)
 
 
-def _spelled_out(found: Finding, name: tuple[str, str], content: Content) -> Appearance:
+def _spelled_out(found: Finding, table: FrameTable, row: int) -> Appearance:
+    file, content, (source, path) = table.file(row), table.content(row), _name(table, row)
     width, height = content.size(found.start or 0)
     return Appearance(
         topic=found.topic,
-        source=name[0],
-        path=name[1],
+        source=source,
+        path=path,
         start=found.start,
         end=found.end,
         confidence=round(found.confidence, 4),
@@ -151,4 +153,6 @@ def _spelled_out(found: Finding, name: tuple[str, str], content: Content) -> App
         height=height,
         time=found.time,
         keyframes_only=found.keyframes_only,
+        metadata=file.metadata,
+        added=utc_text(file.added),
     )

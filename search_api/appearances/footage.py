@@ -3,9 +3,9 @@
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
-from pathlib import Path
 
 from indexer.media.content import Content
+from indexer.media.locations import Location
 from indexer.media.picture import Picture
 from indexer.media.video import frames_between
 from search_api.appearances.follower import Follower
@@ -39,7 +39,7 @@ def follower_for(
 
 
 def walk(
-    path: Path,
+    path: Location,
     content: Content,
     shot: tuple[float, float],
     followers: Sequence[Follower],
@@ -70,7 +70,7 @@ def walk(
         follower.finish()
 
 
-def _moments(path: Path, content: Content, start: float, end: float, longest: int) -> Generator[Moment, None, None]:
+def _moments(path: Location, content: Content, start: float, end: float, longest: int) -> Generator[Moment, None, None]:
     """Frames that follow each other without a gap, the last of them until `end`."""
     held = None
     for time, frame in frames_between(path, content, start, end):

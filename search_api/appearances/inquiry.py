@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import groupby
-from pathlib import Path
 from typing import NamedTuple
 
 from indexer.ids import frame_id
 from indexer.media.content import Content
+from indexer.media.locations import Location
 from indexer.media.photos import read_photo
 from indexer.media.picture import Picture
 from indexer.media.video import read_frame
@@ -50,7 +50,7 @@ class Inquiry:
     least: float
     tick: Callable[[float], None]  # is told the seconds of footage done, and raises if the answer is no longer wanted
 
-    def in_original(self, path: Path, leads: Leads) -> list[Finding]:
+    def in_original(self, path: Location, leads: Leads) -> list[Finding]:
         """By looking closely."""
         if self.content.fps is None:
             return list(self._in_photograph(read_photo(path, LARGEST), leads))
@@ -80,7 +80,7 @@ class Inquiry:
                 for box in (find.box, *further_instances(topic.target, picture, find)):
                     yield Finding(topic.name, None, None, confidence, (TrackPoint(None, box),), None)
 
-    def _in_shot(self, path: Path, shot: Shot, leads: Leads) -> list[Finding]:
+    def _in_shot(self, path: Location, shot: Shot, leads: Leads) -> list[Finding]:
         @lru_cache(4)
         def read(time: float) -> Picture:
             self.tick(0)

@@ -104,7 +104,7 @@ def _harden(response: Response) -> Response:
 def _hand_range_to_server(response: Response) -> Response:
     """Werkzeug reads a range of a file out in the request's thread, which a paused video player would then hold for
     good. Given the file itself, the server sends `Content-Length` bytes as the client takes them, in no thread."""
-    if response.status_code == 206 and "wsgi.file_wrapper" in request.environ:
+    if response.status_code == 206 and response.direct_passthrough and "wsgi.file_wrapper" in request.environ:
         file = cast(Any, response.response).iterable
         file.seek(response.content_range.start)
         response.response = file
@@ -129,7 +129,19 @@ def _explain(error: Exception) -> Response:
     response = jsonify(error=message)
     response.status_code = status
     response.headers.extend([*headers, ("Retry-After", "1")] if status in (429, 503) else headers)
+    if name := _python_name(error):
+        response.headers["Resight-Error"] = name
     return response
+
+
+def _python_name(error: Exception) -> str:
+    """That of the class which the same failure has in Python, or empty if it is one of HTTP alone."""
+    if isinstance(error, ResightError):
+        return type(error).__name__
+    misfit = error if isinstance(error, ValidationError) else error.__cause__
+    if isinstance(misfit, ValidationError) and misfit.errors()[0]["type"] in ("too_long", "string_too_long"):
+        return TooLarge.__name__
+    return ""
 
 
 def _complete(spec: Any) -> Any:

@@ -114,7 +114,7 @@ def start_finding(json_data: FindBody) -> Response:
     opened, lane = service(), WRITERS if may_write() else READERS
     context().jobs.check_room(lane)
     conditions = (json_data.filter or FilterBody.model_validate({})).conditions()
-    conditions.resolve(list(opened.table().sources.values()))
+    conditions.checked(opened.table())
     sought, least = json_data.all_sought(), json_data.min_confidence
     found = Found([topic.name for topic in sought])
 

@@ -25,6 +25,7 @@ class JobState(BaseModel):
     problems: list[dict[str, str]]
     result: Any
     error: str
+    error_kind: str = ""
 
 
 class JobList(BaseModel):

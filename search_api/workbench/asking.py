@@ -1,11 +1,15 @@
 """A stored topic as a question: the examples, words and judged frames that a search or a find takes from it."""
 
+from typing import Any
+
 from indexer.errors import BadInput
 from search_api.appearances.appearance import Sought
+from search_api.retrieval.modes import parse_mode
 from search_api.retrieval.question import MAX_JUDGED, Feedback
 from search_api.service.core import Service
 from search_api.workbench.pictures import why_missing
 from search_api.workbench.topic import KeptExample, StoredTopic
+from search_api.workbench.topics import Topics
 
 
 def usable_examples(service: Service, topic: StoredTopic) -> list[KeptExample]:
@@ -34,3 +38,25 @@ def as_sought(service: Service, topic: StoredTopic) -> Sought:
         raise BadInput(f"the topic {topic.about.name!r} cannot be looked for: {why_exampleless(service, topic)}")
     examples = [example.open(service) for example in usable]
     return Sought(topic.about.name, examples, topic.about.text, feedback_of(topic))
+
+
+def with_stored(service: Service, reference: str, given: dict[str, Any], mode: str | None = None) -> dict[str, Any]:
+    """The fields of a request, with what it leaves out taken from a stored topic.
+
+    `mode` is that of a search. Without it, the request is one that finds.
+    """
+    topic = Topics(service.collection).named(reference)
+    examples = [example.model_dump(include={"image", "box", "mask"}) for example in usable_examples(service, topic)]
+    has_examples = bool(given.get("examples", examples))
+    if not has_examples and not (mode and given.get("text", topic.about.text)):
+        raise BadInput(f"the topic {topic.about.name!r} cannot be looked for: {why_exampleless(service, topic)}")
+
+    stored: dict[str, Any] = {"examples": examples}
+    if not mode:
+        stored["name"] = topic.about.name
+    if not mode or not has_examples or parse_mode(mode).takes_text:
+        stored["text"] = topic.about.text
+    if not given.keys() & {"relevant", "not_relevant"}:
+        judged = feedback_of(topic)
+        stored |= {"relevant": judged.relevant, "not_relevant": judged.not_relevant}
+    return stored | given
