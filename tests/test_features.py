@@ -1,11 +1,13 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from indexer.encoding import payload
 from indexer.features.parts import TILE_PARTS, Parts
-from indexer.features.sift import TILE_KEYPOINTS, detect
+from indexer.features.sift import TILE_KEYPOINTS, Keypoints, detect, root_sift
 from indexer.features.vectors import REGIONS, pool_regions, unit
+from indexer.media.picture import resized
 from tests.helpers import photo
 
 
@@ -55,3 +57,24 @@ def test_polar_payloads_keep_the_token_and_the_position():
     *kept, positions = payload.unpack(np.frombuffer(blob, payload.RECORD)[1:])
     assert (kept == tokens).all()
     np.testing.assert_allclose(positions * (keypoints.width, keypoints.height), keypoints.geometry[:, :2], atol=0.05)
+
+
+def test_stored_keypoints_match_those_that_were_found():
+    found = detect(photo("coffee"))
+    stored = Keypoints.from_arrays(found.to_arrays())
+    assert (root_sift(found.descriptors) * root_sift(stored.descriptors)).sum(axis=1).min() > 0.98
+
+
+@given(st.integers(8, 400), st.integers(8, 400), st.integers(2, 100), st.integers(2, 100))
+def test_resizing_keeps_a_slope_in_place(width, height, new_width, new_height):
+    def slope(columns, rows):
+        return 120 * np.add.outer((np.arange(rows) + 0.5) / rows, (np.arange(columns) + 0.5) / columns)
+
+    ours = resized(slope(width, height).round().astype(np.uint8), (new_width, new_height))
+    assert np.abs(ours - slope(new_width, new_height)).max() <= 2 + 60 / width + 60 / height
+
+
+@pytest.mark.parametrize("side", [100, 77, 45, 20, 7])
+def test_fine_stripes_become_grey_when_reduced(side):
+    stripes = np.tile(np.array([0, 255], np.uint8), (300, 150))
+    assert np.abs(resized(stripes, (side, side)) - 127.5).mean() < 5

@@ -1,5 +1,7 @@
 """The SIFT kernels against plain NumPy, and the whole detector against OpenCV's."""
 
+import math
+
 import cv2
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from scipy import ndimage
 
 from indexer.features import sift
 from indexer.features.sift import descriptors, scale_space
+from indexer.features.sift.blur import REACH, blurred
 from indexer.features.sift.scale_space import BLUR, BORDER, LAYER, LAYERS, RESPONSE, X, Y
 from indexer.media.tiles import MAX_TILES, TILE_PIXELS, tile_grid, working_side
 from tests.helpers import photo
@@ -51,6 +54,13 @@ def plain_gradients(layers, point, spacing, angle):
     gradients = np.nan_to_num(patch[1:-1, 2:] - patch[1:-1, :-2] + 1j * (patch[:-2, 1:-1] - patch[2:, 1:-1]))
     gradients[np.isnan(patch[1:-1, 2:] + patch[1:-1, :-2] + patch[:-2, 1:-1] + patch[2:, 1:-1])] = 0
     return np.abs(gradients), np.angle(gradients) / (2 * np.pi) % 1
+
+
+@given(st.integers(1, 150), st.integers(1, 150), st.floats(0.5, 3.2))
+def test_blur(rows, columns, sigma):
+    image = np.random.default_rng(rows).uniform(0, 255, (rows, columns)).astype(np.float32)
+    expected = ndimage.gaussian_filter(image, sigma, mode="mirror", radius=math.ceil(REACH * sigma))
+    np.testing.assert_allclose(blurred(image, sigma), expected, atol=1e-3)
 
 
 @settings(max_examples=10)

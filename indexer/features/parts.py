@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from indexer.features.networks import PATCH_NETWORK
+from indexer.features.nibbles import paired, unpaired
 from indexer.features.vectors import GRIDS, Vectors, unit
 
 FAMILY = f"{PATCH_NETWORK.name}-parts-1"
@@ -63,10 +64,4 @@ class Parts:
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Parts":
         """From the store."""
         (low, high), levels = arrays["limits"].astype(np.float32), arrays["levels"]
-        return cls(unit(low + np.hstack([levels & 15, levels >> 4]) * ((high - low) / 15)), arrays["labels"])
-
-
-def paired(levels: np.ndarray) -> np.ndarray:
-    """(n, d) numbers from 0 to 15 as (n, d / 2) bytes: the first half in the low four bits, the second in the high."""
-    first, second = np.hsplit(levels.clip(0, 15).astype(np.uint8), 2)
-    return first | second << 4
+        return cls(unit(low + unpaired(levels) * ((high - low) / 15)), arrays["labels"])

@@ -9,6 +9,7 @@ from PIL import Image
 from indexer.errors import TooLarge
 
 MAX_PIXELS = 250_000_000  # admits the 200-megapixel photographs of phones, at about 1 GB decoded
+NO_ALIASING = 1.2  # a picture may shrink by this factor without being averaged
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,22 @@ def fitted(width: int, height: int, longest: int | None) -> tuple[int, int]:
 
 
 def resized(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """`pixels` at `size` (width, height), without aliasing."""
-    if pixels.shape[1::-1] == size:
+    """`pixels` at `size` (width, height), with little aliasing.
+
+    OpenCV halves a picture many times faster than it averages by any other factor. So a side that shrinks is halved
+    until it is near twice its aim, is brought to exactly that, and is halved once more.
+    """
+    import cv2  # not in a decoder's process, which it would make slow to start
+
+    have, aim = np.array(pixels.shape[1::-1]), np.array(size)
+    if (have == aim).all():
         return pixels
-    return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC, reducing_gap=3))
+    doubled = np.where(have > NO_ALIASING * aim, 2 * aim, aim)
+    while (is_far := have > NO_ALIASING * doubled).any():
+        have = np.where(is_far, (have + 1) // 2, have)
+        pixels = cv2.resize(pixels, have.tolist(), interpolation=cv2.INTER_LINEAR)
+    pixels = cv2.resize(pixels, doubled.tolist(), interpolation=cv2.INTER_CUBIC)
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
 
 
 def jpeg(pixels: np.ndarray, longest: int | None = None, quality: int = 88) -> bytes:

@@ -81,6 +81,14 @@ def with_cuts(frames: Iterator[tuple[float, Frame]]) -> Iterator[tuple[float, Fr
             yield middle.time, middle.frame, size != size_before or middle.novelty > CUT_FLOOR + CUT_RATIO * usual
 
 
+def is_same_picture(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether two RGB pictures differ by no more than grain and compression explain."""
+    if first.shape != second.shape:
+        return False
+    cells = [np.asarray(Image.fromarray(pixels).reduce(CELL), np.int16) for pixels in (first, second)]
+    return bool(np.abs(cells[0] - cells[1]).max() <= CELL_CHANGE)
+
+
 def keyframes(video: Video, fps: float) -> Iterator[Keyframe]:
     """The first frame of each shot, and then `fps` frames a second unless nothing in them has changed."""
     start = due = kept_at = 0.0

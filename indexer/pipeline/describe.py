@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-import cv2
 import numpy as np
 
 from indexer.features import parts, sift, vectors
@@ -11,14 +10,13 @@ from indexer.features.networks import PATCH_NETWORK
 from indexer.features.networks.network import Network
 from indexer.features.parts import Parts
 from indexer.features.vectors import Vectors, pool_regions, unit
-from indexer.media.picture import fitted, jpeg
+from indexer.media.picture import jpeg
 from indexer.media.tiles import tile_grid
 from indexer.store import frames
 from indexer.store.collection import Collection
 from indexer.store.files import write_arrays, write_atomic
 
 THUMBNAIL_SIZE, THUMBNAIL_QUALITY = 288, 70
-TILE_SIDE = 768  # pixels: more than any network takes, so that each can reduce it further at little cost
 
 
 class FramePixels:
@@ -29,17 +27,11 @@ class FramePixels:
         self.columns, self.rows = tile_grid(pixels.shape[1], pixels.shape[0])
 
     @cached_property
-    def reduced(self) -> np.ndarray:
-        """The frame at the size that the networks need."""
-        size = fitted(self.pixels.shape[1], self.pixels.shape[0], TILE_SIDE * max(self.columns, self.rows))
-        return cv2.resize(self.pixels, size, interpolation=cv2.INTER_AREA)
-
-    @cached_property
     def tiles(self) -> list[np.ndarray]:
         """Row by row, and all of one size. An ordinary frame is one tile."""
-        height, width = self.reduced.shape[0] // self.rows, self.reduced.shape[1] // self.columns
+        height, width = self.pixels.shape[0] // self.rows, self.pixels.shape[1] // self.columns
         corners = [(row * height, column * width) for row in range(self.rows) for column in range(self.columns)]
-        return [np.ascontiguousarray(self.reduced[top : top + height, left : left + width]) for top, left in corners]
+        return [np.ascontiguousarray(self.pixels[top : top + height, left : left + width]) for top, left in corners]
 
     def keypoints(self) -> sift.Keypoints:
         """Of the whole frame."""
@@ -56,8 +48,13 @@ class FramePixels:
 
     def global_vectors(self, network: Network) -> np.ndarray:
         """(n, d) unit vectors: of the whole frame, and then of its tiles if it has several."""
-        views = [self.reduced, *self.tiles] if len(self.tiles) > 1 else [self.reduced]
+        views = [self.pixels, *self.tiles] if len(self.tiles) > 1 else [self.pixels]
         return unit(np.stack([seen.whole for seen in network.embed(views)]))
+
+
+def thumbnail(pixels: np.ndarray) -> bytes:
+    """A frame's thumbnail, as a JPEG file."""
+    return jpeg(pixels, THUMBNAIL_SIZE, THUMBNAIL_QUALITY)
 
 
 def lacks_features(collection: Collection, frame: str, networks: Sequence[Network]) -> bool:
@@ -89,7 +86,7 @@ def describe(
         if lacks(vectors.family(network)):
             frames.store_global_vectors(collection, frame, network, picture.global_vectors(network))
     if anew or not collection.thumbnail(frame).exists():
-        write_atomic(collection.thumbnail(frame), jpeg(pixels, THUMBNAIL_SIZE, THUMBNAIL_QUALITY))
+        write_atomic(collection.thumbnail(frame), thumbnail(pixels))
 
 
 def extract_batch(collection: Collection, batch: Sequence[tuple[str, np.ndarray]]) -> None:

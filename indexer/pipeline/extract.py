@@ -22,9 +22,10 @@ from indexer.ids import content_id, frame_id
 from indexer.media import files
 from indexer.media.content import Content
 from indexer.media.isolation import Worker
-from indexer.media.picture import jpeg
+from indexer.media.photos import read_photo
+from indexer.media.shots import is_same_picture
 from indexer.parallel import cores, pool
-from indexer.pipeline.describe import THUMBNAIL_QUALITY, THUMBNAIL_SIZE, extract_batch
+from indexer.pipeline.describe import extract_batch, thumbnail
 from indexer.pipeline.walk import VIDEO_NAME, looks_like_media
 from indexer.progress import Progress
 from indexer.store import frames
@@ -179,11 +180,11 @@ class Extraction:
             return False
         try:
             keypoints = frames.load_keypoints(self.collection, frame)
-            thumbnail = self.collection.thumbnail(frame).read_bytes()
-        except (ResightError, FileNotFoundError):
+            stored = read_photo(self.collection.thumbnail(frame)).pixels
+        except ResightError:
             return False
         has_same_size = (keypoints.height, keypoints.width) == pixels.shape[:2]
-        return has_same_size and thumbnail == jpeg(pixels, THUMBNAIL_SIZE, THUMBNAIL_QUALITY)
+        return has_same_size and is_same_picture(stored, read_photo(thumbnail(pixels)).pixels)
 
     def _forget_further_families(self, frame: str) -> None:
         """They may be of another picture. What a frame cannot do without is overwritten instead, and so never lacks."""

@@ -78,7 +78,7 @@ def load_global_vectors(collection: Collection, frame: str, network: Network) ->
 
 def store_keypoints(collection: Collection, frame: str, keypoints: Keypoints) -> None:
     """They replace those of any lesser family."""
-    write_arrays(collection.features(sift.FAMILY, frame), keypoints.to_arrays(), compressed=True)
+    write_arrays(collection.features(sift.FAMILY, frame), keypoints.to_arrays())
     collection.features(sift.LESSER_FAMILY, frame).unlink(missing_ok=True)
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from indexer.features.nibbles import paired, unpaired
 from indexer.features.sift import descriptors, scale_space
 from indexer.features.sift.scale_space import BLUR, RESPONSE, X, Y
 from indexer.media.tiles import MAX_TILES, TILE_PIXELS
@@ -19,6 +20,7 @@ LESSER_FAMILY = "sift-1"  # OpenCV's, at 768 pixels. They match these, and serve
 TILE_KEYPOINTS = 2000  # of an ordinary frame, or of each tile of a long or very large one
 MAX_KEYPOINTS = MAX_TILES * TILE_KEYPOINTS
 CAMERA_BLUR = 0.5  # in pixels, which any photograph is taken to have
+ROOTS = np.sqrt(np.arange(256)).round().astype(np.uint8)
 
 cv2.setNumThreads(1)  # see indexer.parallel
 
@@ -53,15 +55,19 @@ class Keypoints:
         return Keypoints(moved[inside], self.descriptors[inside], max(1, round(width)), max(1, round(height)))
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        """For the store. Half precision places a keypoint to half a pixel only below 2,048."""
+        """For the store. Half precision places a keypoint to half a pixel only below 2,048.
+
+        Descriptors are compared by their square roots, so four bits of each root lose next to nothing.
+        """
         size = np.array([self.width, self.height], np.int32)
         geometry = self.geometry.astype(np.float16 if size.max() <= 2048 else np.float32)
-        return {"geometry": geometry, "descriptors": self.descriptors, "size": size}
+        return {"geometry": geometry, "roots": paired(ROOTS[self.descriptors]), "size": size}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Keypoints":
-        """From the store."""
-        return cls(arrays["geometry"].astype(np.float32), arrays["descriptors"], *arrays["size"].tolist())
+        """From the store. The lesser family has its descriptors whole."""
+        described = unpaired(arrays["roots"]) ** 2 if "roots" in arrays else arrays["descriptors"]
+        return cls(arrays["geometry"].astype(np.float32), described, *arrays["size"].tolist())
 
 
 def detect(pixels: np.ndarray, inside: np.ndarray | None = None, tiles: int = 1) -> Keypoints:
@@ -72,7 +78,7 @@ def detect(pixels: np.ndarray, inside: np.ndarray | None = None, tiles: int = 1)
     grey, zoom = _enlarged(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), tiles * TILE_PIXELS)
     octaves = []
     for number, layers in enumerate(scale_space.octaves(grey, CAMERA_BLUR * zoom)):
-        extrema = np.unique(scale_space.extrema(layers), axis=0)  # two can move to the same place
+        extrema = _distinct(scale_space.extrema(layers))
         circles = extrema[:, [X, Y, BLUR]] * np.float32(2**number / zoom)  # in the pixels of the image
         circles[:, :2] += 0.5
         circles[:, 2] *= 2
@@ -92,6 +98,12 @@ def detect(pixels: np.ndarray, inside: np.ndarray | None = None, tiles: int = 1)
     geometry, described, responses = map(np.concatenate, zip(*found, strict=True))
     keypoints = Keypoints(geometry, described, pixels.shape[1], pixels.shape[0])
     return keypoints.select(np.argsort(-responses, kind="stable")[:most])
+
+
+def _distinct(extrema: np.ndarray) -> np.ndarray:
+    """Two can move to the same place. They come back from the top down, in which order their pixels are read fastest."""
+    places = extrema[:, Y] + 1j * extrema[:, X]
+    return extrema[np.unique(places, return_index=True)[1]]
 
 
 def _enlarged(grey: np.ndarray, budget: int) -> tuple[np.ndarray, float]:

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterator
+from itertools import accumulate
 
-import cv2
 import numpy as np
 
+from indexer.features.sift.blur import blurred
 from indexer.kernels import bare_kernel, kernel
 
 LAYERS = 3  # in which extrema are sought, for each doubling of the blur
@@ -18,47 +19,43 @@ MAX_STEPS = 5  # that an extremum may move while it is placed between pixels
 # The columns of an extremum, all in the terms of its octave
 X, Y, LAYER, BLUR, RESPONSE = range(5)
 
+Octave = tuple[np.ndarray, ...]  # LAYERS + 3 float32 images. As one array they would be too large for the heap to reuse
 
-def octaves(grey: np.ndarray, blur: float) -> Iterator[np.ndarray]:
-    """The (LAYERS + 3, rows, columns) float32 layers of each octave of a float32 image that has this `blur` already."""
+
+def octaves(grey: np.ndarray, blur: float) -> Iterator[Octave]:
+    """The layers of each octave of a float32 image that has this `blur` already."""
     blurs = SIGMA * 2 ** (np.arange(LAYERS + 3) / LAYERS)
-    layers = np.empty((LAYERS + 3, *grey.shape), np.float32)
-    _blur(grey, math.sqrt(SIGMA**2 - blur**2), layers[0])
-    while min(layers.shape[1:]) > 2 * BORDER:
-        for layer, added in enumerate(np.sqrt(np.diff(blurs**2))):
-            _blur(layers[layer], added, layers[layer + 1])
+    first = blurred(grey, math.sqrt(SIGMA**2 - blur**2))
+    while min(first.shape) > 2 * BORDER:
+        layers = tuple(accumulate(np.sqrt(np.diff(blurs**2)), blurred, initial=first))
         yield layers
-        halved = layers[LAYERS, ::2, ::2]
-        layers = np.empty((LAYERS + 3, *halved.shape), np.float32)
-        layers[0] = halved
-
-
-def _blur(source: np.ndarray, sigma: float, target: np.ndarray) -> None:
-    width = 2 * math.ceil(3.2 * sigma) + 1
-    cv2.GaussianBlur(source, (width, width), sigma, dst=target)
+        first = np.ascontiguousarray(layers[LAYERS][::2, ::2])
 
 
 @kernel
-def extrema(layers: np.ndarray) -> np.ndarray:
-    """(n, 5) float32: the extrema of the differences of Gaussians in one octave.
+def extrema(layers: Octave) -> np.ndarray:
+    """(n, 5) float32: the extrema of the differences of Gaussians in one octave, from the top down.
 
     The differences are never stored whole. Only three rows of each are held, which stay in the processor's cache.
     """
-    _, rows, columns = layers.shape
+    rows, columns = layers[0].shape
     recent = np.zeros((LAYERS + 2, 3, columns), np.float32)
     highest, lowest = np.empty((LAYERS + 2, columns), np.float32), np.empty((LAYERS + 2, columns), np.float32)
-    marks, found, count = np.zeros(columns, np.bool_), np.empty((rows * columns // 16 + 1, 5), np.float32), 0
+    eights = np.zeros(columns // 8 + 1, np.uint64)  # marks are rare, so they are looked at eight at a time
+    marks, found, count = eights.view(np.bool_), np.empty((rows * columns // 16 + 1, 5), np.float32), 0
     for row in range(BORDER - 1, rows - BORDER + 1):
         for layer in range(LAYERS + 2):
-            _subtract(layers[layer + 1, row], layers[layer, row], recent[layer, row % 3])
+            _subtract(layers[layer + 1][row], layers[layer][row], recent[layer, row % 3])
             _bounds(recent[layer], highest[layer], lowest[layer])
         if row <= BORDER:
             continue
         for layer in range(1, LAYERS + 1):
             _mark(recent[layer, (row - 1) % 3], highest, lowest, layer, marks)
-            for column in range(BORDER, columns - BORDER):
-                if marks[column] and count < len(found):
-                    count += _placed(layers, layer, row - 1, column, found[count])
+            for eight in range(len(eights)):
+                if eights[eight]:
+                    for column in range(max(BORDER, 8 * eight), min(columns - BORDER, 8 * eight + 8)):
+                        if marks[column] and count < len(found):
+                            count += _placed(layers, layer, row - 1, column, found[count])
     return found[:count].copy()
 
 
@@ -102,13 +99,14 @@ def _smaller(first: np.float32, second: np.float32) -> np.float32:
 
 
 @bare_kernel
-def _difference(layers: np.ndarray, layer: int, row: int, column: int) -> float:
-    return np.float64(layers[layer + 1, row, column] - layers[layer, row, column]) / 255
+def _difference(layers: Octave, layer: int, row: int, column: int) -> float:
+    return np.float64(layers[layer + 1][row, column] - layers[layer][row, column]) / 255
 
 
 @bare_kernel
-def _placed(layers: np.ndarray, s: int, y: int, x: int, result: np.ndarray) -> bool:
+def _placed(layers: Octave, s: int, y: int, x: int, result: np.ndarray) -> bool:
     """Place an extremum between pixels and layers by Newton's method. False if it is faint, or lies on an edge."""
+    rows, columns = layers[0].shape
     for _ in range(MAX_STEPS):
         value = _difference(layers, s, y, x)
         left, right = _difference(layers, s, y, x - 1), _difference(layers, s, y, x + 1)
@@ -138,6 +136,6 @@ def _placed(layers: np.ndarray, s: int, y: int, x: int, result: np.ndarray) -> b
             is_round = (xx + yy) ** 2 * EDGE_RATIO < (EDGE_RATIO + 1) ** 2 * css
             return is_round and response * LAYERS >= CONTRAST
         x, y, s = x + round(dx), y + round(dy), s + round(ds)
-        if not (1 <= s <= LAYERS and BORDER <= y < layers.shape[1] - BORDER and BORDER <= x < layers.shape[2] - BORDER):
+        if not (1 <= s <= LAYERS and BORDER <= y < rows - BORDER and BORDER <= x < columns - BORDER):
             return False
     return False
