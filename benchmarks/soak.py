@@ -18,7 +18,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.common import indexed, options, print_markdown, source
-from benchmarks.extraction import memory
+from benchmarks.common import memory
 from indexer.store.collection import Collection
 from indexer.store.table import FrameTable
 from scripts.resight_server import serving
