@@ -17,8 +17,7 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.common import indexed, options, print_markdown, source
-from benchmarks.common import memory
+from benchmarks.common import indexed, memory, options, print_markdown, source
 from indexer.store.collection import Collection
 from indexer.store.table import FrameTable
 from scripts.resight_server import serving

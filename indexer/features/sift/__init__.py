@@ -101,7 +101,7 @@ def detect(pixels: np.ndarray, inside: np.ndarray | None = None, tiles: int = 1)
 
 
 def _distinct(extrema: np.ndarray) -> np.ndarray:
-    """Two can move to the same place. They come back from the top down, in which order their pixels are read fastest."""
+    """Two can move to the same place. They come back from the top down, the fastest order to read their pixels in."""
     places = extrema[:, Y] + 1j * extrema[:, X]
     return extrema[np.unique(places, return_index=True)[1]]
 
