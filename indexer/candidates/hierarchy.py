@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-import higra
 import numpy as np
 from scipy import linalg, sparse
 
+from indexer.candidates.agglomeration import average_linkage, regions, ward_linkage
 from indexer.candidates.contours import contours
 from indexer.candidates.masks import Candidates
 from indexer.candidates.ranking import ranked
@@ -40,35 +40,25 @@ def region_candidates(pixels: np.ndarray, count: int, effort: Effort = QUICK) ->
 
 def proposals(parts: Superpixels, strengths: np.ndarray, effort: Effort) -> np.ndarray:
     """Distinct unions of superpixels in no order, as (proposals, superpixels) bool."""
-    graph = higra.UndirectedGraph(len(parts))
-    graph.add_edges(*parts.pairs)
     touching = parts.graph(parts.lengths)
-    trees = [higra.binary_partition_tree_average_linkage(graph, strengths, parts.lengths)[0]]
+    hierarchies = [regions(average_linkage(len(parts), parts.pairs, strengths, parts.lengths))]
     found = []
     for sharpness in SHARPNESS:
         links = parts.graph(parts.lengths * np.exp(-sharpness * strengths))
         profiles = _visits(links, REACH[1] * links.sum() * parts.sizes)
         profiles /= np.linalg.norm(profiles, axis=1, keepdims=True)
         sketch = profiles @ np.random.default_rng(0).standard_normal((len(parts), 48), np.float32)
-        trees.append(
-            higra.binary_partition_tree_ward_linkage(graph, sketch.astype(float), parts.sizes.astype(float))[0]
-        )
+        hierarchies.append(regions(ward_linkage(parts.pairs, sketch, parts.sizes)))
         ends = REACH[0] * links.sum() * parts.sizes + parts.rim * np.exp(-sharpness * strengths.mean()) / 2
-        found.append(_grown(_regions(trees[-1])[-effort.seeds :], _visits(links, ends), parts.sizes))
-    for regions in map(_regions, trees):
-        found += [regions, _joined(regions[-effort.neighbours :], regions[-effort.neighbours :], touching)]
+        found.append(_grown(hierarchies[-1][-effort.seeds :], _visits(links, ends), parts.sizes))
+    for hierarchy in hierarchies:
+        paired = hierarchy[-effort.neighbours :]
+        found += [hierarchy, _joined(paired, paired, touching)]
         if effort.triples:
-            top = regions[-effort.triples :]
+            top = hierarchy[-effort.triples :]
             found.append(_joined(_joined(top, top, touching), top, touching))
     members = _distinct(np.concatenate(found))
     return members[members.any(axis=1) & ~members.all(axis=1)]
-
-
-def _regions(tree: higra.Tree) -> np.ndarray:
-    """Every node but the root, in the order in which they are merged away."""
-    leaves = np.eye(tree.num_leaves(), dtype=np.uint8)
-    nodes = higra.accumulate_sequential(tree, leaves, higra.Accumulators.max).astype(bool)
-    return nodes[np.argsort(tree.parents()[:-1], kind="stable")]
 
 
 def _joined(left: np.ndarray, right: np.ndarray, touching: sparse.csr_array) -> np.ndarray:

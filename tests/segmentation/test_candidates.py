@@ -1,9 +1,12 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from indexer.candidates.agglomeration import average_linkage, regions, ward_linkage
 from indexer.candidates.hierarchy import QUICK, THOROUGH, region_candidates
 from indexer.candidates.masks import Candidates
 from indexer.media.picture import resized
@@ -40,3 +43,37 @@ def test_masks_and_their_boxes_survive_the_partition(masks):
     found = Candidates.of_masks(masks, np.zeros(len(masks)))
     assert np.array_equal([found.mask(rank) for rank in range(len(found))], masks)
     assert np.allclose(found.boxes() * np.tile(masks.shape[:0:-1], 2), [bounds(mask) for mask in masks])
+
+
+def plain_tree(leaves, pairs, cost):
+    """Agglomeration by its definition. `cost` takes two regions' leaves, and the borders between them."""
+    alive, merges = {leaf: [leaf] for leaf in range(leaves)}, []
+    while len(alive) > 1:
+        costs = {}
+        for first, second in combinations(alive, 2):
+            between = np.isin(pairs, alive[first]).any(axis=0) & np.isin(pairs, alive[second]).any(axis=0)
+            if between.any():
+                costs[first, second] = cost(alive[first], alive[second], between)
+        merges.append(min(costs, key=costs.get))
+        alive[leaves + len(merges) - 1] = alive.pop(merges[-1][0]) + alive.pop(merges[-1][1])
+    return merges
+
+
+@settings(max_examples=15)
+@given(st.integers(2, 9), st.integers(0, 2**32))
+def test_both_linkages_merge_as_their_definitions_say(leaves, seed):
+    random = np.random.default_rng(seed)
+    pairs = np.array([(a, b) for a, b in combinations(range(leaves), 2) if b == a + 1 or random.random() < 0.3]).T
+    strengths, lengths = random.random((2, pairs.shape[1]))
+    points, weights = random.normal(size=(leaves, 3)), random.random(leaves)
+
+    def variance(members):
+        centre = np.average(points[members], 0, weights[members])
+        return weights[members] @ np.square(points[members] - centre).sum(axis=1)
+
+    by_average = plain_tree(leaves, pairs, lambda _, __, between: np.average(strengths[between], 0, lengths[between]))
+    by_ward = plain_tree(leaves, pairs, lambda a, b, _: variance(a + b) - variance(a) - variance(b))
+    assert np.array_equal(average_linkage(leaves, pairs, strengths, lengths), by_average)
+    assert np.array_equal(ward_linkage(pairs, points, weights), by_ward)
+    last_two = regions(np.array(by_ward))[-2:]
+    assert (last_two.sum(axis=0) == 1).all()
