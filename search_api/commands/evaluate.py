@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from indexer.store.records import readable
+from search_api.commands import options
 from search_api.commands.console import ConsoleProgress, print_table, tell
 from search_api.commands.options import DEFAULT_FOLDER, Folder, ModeName, Topics, writable
 
@@ -15,21 +16,42 @@ SUMMARY_FORMATS = (".1f", ".1f", ".1f", ".0f", ".4f")  # of mAP, P@10, recall, l
 
 def run(
     topics: Topics,
-    output: Annotated[Path, Option("--output", "-o", help="The TREC run file to write.")],
+    output: Annotated[
+        Path,
+        Option("--output", "-o", help="A .csv, .json or .jsonl file for hits with boxes. Any other is a TREC run."),
+    ],
     collection: Folder = DEFAULT_FOLDER,
     mode: ModeName = "hybrid",
-    videos: Annotated[bool, Option("--videos", help="Rank whole videos, not shots.")] = False,
+    top: Annotated[int, Option(help="How many hits for each topic.")] = 1000,
+    videos: Annotated[bool, Option("--videos", help="Rank whole videos.")] = False,
+    min_confidence: options.MinConfidence = 0.0,
+    source: options.Sources = None,
+    path_prefix: options.PathPrefix = "",
+    kind: options.Kind = "",
+    since: options.Since = "",
+    until: options.Until = "",
+    where: options.Where = None,
+    added_since: options.AddedSince = "",
+    added_until: options.AddedUntil = "",
 ) -> None:
-    """Search for every topic, and write the top 1,000 as a TREC run."""
-    from search_api.evaluation.runs import run_topics
+    """Search for every topic, and write the hits with their boxes and times, or as a TREC run."""
+    from search_api.evaluation.listings import LISTINGS
+    from search_api.evaluation.runs import as_run, search_topics
     from search_api.evaluation.topics import read_topics
     from search_api.retrieval.modes import parse_mode
+    from search_api.retrieval.question import Conditions
+    from search_api.retrieval.where import parse_where
     from search_api.service.core import Service
 
     writable(output, topics)
-    service, chosen = Service(collection, ConsoleProgress()), parse_mode(mode)
-    result = run_topics(service, mode, chosen, read_topics(topics), "video" if videos else "shot", ConsoleProgress())
-    output.write_text(result.as_trec(), "utf-8")
+    listing = LISTINGS.get(output.suffix.lower())
+    group = "video" if videos else "appearance" if listing else "shot"
+    fields = parse_where(where or [])
+    conditions = Conditions(source or [], path_prefix, kind, since, until, fields, added_since, added_until)
+    asked = {"top": top, "group": group, "min_confidence": min_confidence, "conditions": conditions}
+    service = Service(collection, ConsoleProgress())
+    answers = search_topics(service, mode, parse_mode(mode), read_topics(topics), ConsoleProgress(), **asked)
+    output.write_bytes(listing(answers) if listing else as_run(mode, answers, videos).as_trec().encode())
 
 
 def compare(

@@ -40,6 +40,9 @@ def find(
     kind: options.Kind = "",
     since: options.Since = "",
     until: options.Until = "",
+    where: options.Where = None,
+    added_since: options.AddedSince = "",
+    added_until: options.AddedUntil = "",
     min_confidence: options.MinConfidence = options.LIKELY,
     clips: Annotated[Path | None, Option(metavar="DIR", help="Also cut a clip of each appearance into here.")] = None,
 ) -> None:
@@ -49,6 +52,7 @@ def find(
     from search_api.appearances.exports.findings import Findings
     from search_api.appearances.exports.formats import format_of
     from search_api.retrieval.question import Conditions
+    from search_api.retrieval.where import parse_where
     from search_api.service.core import Service
 
     if bool(images) == bool(topics):
@@ -67,7 +71,8 @@ def find(
         sought = _read_topics(topics)
     else:
         sought = [Sought(readable(name.strip() or Path(given.images[0]).stem), given.open(service))]
-    conditions = Conditions(source or [], path_prefix, kind, since, until)
+    fields = parse_where(where or [])
+    conditions = Conditions(source or [], path_prefix, kind, since, until, fields, added_since, added_until)
     found = list(finder.find(service, sought, conditions, min_confidence, _FindingProgress()))
     findings = Findings(service, [topic.name for topic in sought], found)
     write_atomic(output.resolve(), chosen.write(findings))

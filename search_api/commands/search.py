@@ -44,12 +44,16 @@ def search(
     kind: options.Kind = "",
     since: options.Since = "",
     until: options.Until = "",
+    where: options.Where = None,
+    added_since: options.AddedSince = "",
+    added_until: options.AddedUntil = "",
     sheet: Annotated[Path | None, Option(help="Write the hits to this image, with their boxes drawn.")] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Find where an object appears."""
     from search_api.retrieval.modes import parse_mode
     from search_api.retrieval.question import Conditions, Question
+    from search_api.retrieval.where import parse_where
     from search_api.service.core import Service
     from search_api.service.sheet import check_sheet_name, contact_sheet
 
@@ -60,7 +64,8 @@ def search(
         check_sheet_name(options.writable(sheet, *given.files))
     service = Service(collection, ConsoleProgress())
     examples = given.open(service)
-    conditions = Conditions(source or [], path_prefix, kind, since, until)
+    fields = parse_where(where or [])
+    conditions = Conditions(source or [], path_prefix, kind, since, until, fields, added_since, added_until)
     question = Question(
         examples, top, offset, conditions, verified, group.value, text=text, min_confidence=min_confidence
     )

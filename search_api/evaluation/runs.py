@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 from urllib.parse import quote
 
 from indexer.progress import SILENT, Progress
@@ -15,7 +16,6 @@ from search_api.service.core import Service
 
 RUN_DEPTH = 1000
 PICTURED = 30  # top hits whose best frames are remembered: a report shows ten, after it has dropped the junk
-BATCH_MASK_PIXELS = 200_000_000  # held at once, besides the last topic's
 
 Ranked = list[tuple[str, float]]  # documents with their scores, best first
 
@@ -62,35 +62,39 @@ def ranked(hits: Sequence[Hit], whole_files: bool = False) -> Ranked:
     return falling((_name(hit, whole_files), hit.score) for hit in hits)
 
 
+def search_topics(
+    service: Service, name: str, mode: Mode, topics: Sequence[Topic], progress: Progress = SILENT, **asked: Any
+) -> Iterator[tuple[Topic, list[Hit]]]:
+    """Each topic's hits, after building what the mode needs. `asked` are fields of every `Question`."""
+    service.build(mode, progress)
+    usable = answerable(topics, mode)
+    if len(usable) < len(topics):
+        progress.problem(f"{len(topics) - len(usable):,} topics that have only words", f"{name} cannot search by words")
+    progress.stage(f"Searching by {name}", len(usable))
+    questions = (Question(topic.examples(), text=topic.text, **asked) for topic in usable)
+    for topic, hits in zip(usable, service.search_each(mode, questions), strict=True):
+        progress.advance(1)
+        yield topic, hits
+
+
 def run_topics(
     service: Service, name: str, mode: Mode, topics: Sequence[Topic], group: Group = "shot", progress: Progress = SILENT
 ) -> Run:
-    """Searches for every topic, after building what the mode needs."""
-    service.build(mode, progress)
-    asked = answerable(topics, mode)
-    if len(asked) < len(topics):
-        progress.problem(f"{len(topics) - len(asked):,} topics that have only words", f"{name} cannot search by words")
-    progress.stage(f"Searching by {name}", len(asked))
+    """The best RUN_DEPTH documents of every topic."""
+    answers = search_topics(service, name, mode, topics, progress, top=RUN_DEPTH, group=group)
+    return as_run(name, answers, whole_files=group == "video")
+
+
+def as_run(name: str, answers: Iterable[tuple[Topic, list[Hit]]], whole_files: bool) -> Run:
+    """Topics' hits as a run."""
     run = Run(name, {})
-    for batch in _batches(asked, mode, group):
-        for topic, hits in zip(batch, service.search_all(mode, list(batch.values())), strict=True):
-            run.topics[topic] = ranked(hits, group == "video")
-            run.frames.update({(topic, _name(hit, group == "video")): hit.frame for hit in hits[:PICTURED]})
-        progress.advance(len(batch))
+    for topic, hits in answers:
+        key = token(topic.id)
+        run.topics[key] = ranked(hits, whole_files)
+        run.frames.update({(key, _name(hit, whole_files)): hit.frame for hit in hits[:PICTURED]})
     return run
 
 
 def answerable(topics: Sequence[Topic], mode: Mode) -> list[Topic]:
     """A mode that takes no words goes by a topic's examples alone, and finds nothing for one that has none."""
     return list(topics) if mode.takes_text else [replace(topic, text="") for topic in topics if topic.openers]
-
-
-def _batches(topics: Sequence[Topic], mode: Mode, group: Group) -> Iterator[dict[str, Question]]:
-    """The questions by topic, as many at a time as the mode takes, or fewer where their masks are large."""
-    batch: dict[str, Question] = {}
-    for topic in topics:
-        batch[token(topic.id)] = Question(topic.examples(), top=RUN_DEPTH, group=group, text=topic.text)
-        masked = sum(each.mask.size for asked in batch.values() for each in asked.examples if each.mask is not None)
-        if len(batch) == mode.batch or masked > BATCH_MASK_PIXELS or topic is topics[-1]:
-            yield batch
-            batch.clear()

@@ -1,6 +1,6 @@
 """A collection that is open for questions. The command and the server both go through this."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -25,6 +25,8 @@ from search_api.service.media import Media
 from search_api.service.uploads import Uploads
 from search_api.service.view import View
 from search_api.values.originals import from_bytes
+
+BATCH_MASK_PIXELS = 200_000_000  # held at once, besides those of the last question
 
 
 class Service:
@@ -56,9 +58,16 @@ class Service:
 
         return self.consistently(job, [[] for _ in questions])
 
+    def search_each(
+        self, mode: Mode, questions: Iterable[Question], progress: Progress = SILENT
+    ) -> Iterator[list[Hit]]:
+        """As `search_all`, for any number of questions: only a batch of them is held at a time."""
+        for batch in _batches(questions, mode.batch):
+            yield from self.search_all(mode, batch, progress)
+
     def check(self, mode: Mode, question: Question) -> None:
         """Refuse what is wrong with a question before any work is done on it."""
-        question.conditions.resolve(list(self.table().sources.values()))
+        question.conditions.checked(self.table())
         for frame in (*question.feedback.relevant, *question.feedback.not_relevant):
             if not FRAME_ID.fullmatch(frame):
                 raise BadInput(f"{frame[:80]!r} is not the id of a frame, so it cannot be judged")
@@ -82,6 +91,19 @@ class Service:
         """Load the network, the kernels and the index, by searching once."""
         noise = np.random.default_rng(0).integers(0, 256, (256, 256, 3), np.uint8)
         self.search(parse_mode(DEFAULT_MODE), Question([Example(from_bytes(jpeg(noise)))]))
+
+
+def _batches(questions: Iterable[Question], size: int) -> Iterator[list[Question]]:
+    """`size` questions at a time, or fewer where their masks are large."""
+    batch: list[Question] = []
+    for question in questions:
+        batch.append(question)
+        masks = [example.mask for asked in batch for example in asked.examples if example.mask is not None]
+        if len(batch) == size or sum(mask.size for mask in masks) > BATCH_MASK_PIXELS:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
 
 
 def _build(mode: Mode, snapshot: Snapshot, progress: Progress) -> None:

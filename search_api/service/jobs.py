@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from indexer.errors import Busy, NotFound, ResightError
+from indexer.errors import Busy, NotFound, ResightError, Unavailable
 from indexer.progress import Progress
 
 
@@ -44,6 +44,7 @@ class Job(Progress):
         self.problems: list[dict[str, str]] = []
         self.result: Any = None
         self.error = ""
+        self.error_kind = ""  # the name of the error's class
         self._is_stopped, self._starting = False, threading.Lock()
 
     @property
@@ -83,6 +84,7 @@ class Job(Progress):
         try:
             self.result, self.state = self.work(self), "done"
         except (ResightError, OSError) as error:
+            self.error_kind = type(error).__name__ if isinstance(error, ResightError) else Unavailable.__name__
             self.error, self.state = str(error), "failed"
         except Exception:
             logging.getLogger(__name__).exception("%s failed", self.title)
