@@ -23,9 +23,6 @@ class Facts:
 
     _fields = ("source", "path", "kind", "date")
 
-    def __iter__(self) -> Any:
-        return iter(self._asdict().values())
-
     def _asdict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self._fields}
 
@@ -34,8 +31,7 @@ class Facts:
         """Those of an indexed file."""
         assert file.content
         path, date = encoded(composed(file.path)), int((file.date - EPOCH).total_seconds())
-        added, metadata = getattr(file, "added", 0), getattr(file, "metadata", {})
-        return cls(file.source, path, file.content.kind, date, added, terms_of(metadata))
+        return cls(file.source, path, file.content.kind, date, int(file.added), terms_of(file.metadata))
 
 
 @dataclass(frozen=True)

@@ -104,9 +104,9 @@ class Entry:
 
 def merged(fields: Metadata, changes: Changes, spellings: dict[str, str]) -> Metadata:
     """A file's fields after the changes. `spellings` has the known names by their folded form, and learns new ones."""
-    result = dict(fields)
+    result, own = dict(fields), {_field_key(name): name for name in fields}
     for given, value in changes.items():
-        name = given if given in fields else spellings.setdefault(_field_key(given), given.strip())
+        name = own.get(_field_key(given)) or spellings.setdefault(_field_key(given), given.strip())
         if value is None or value == "":
             result.pop(name, None)
         else:
@@ -124,6 +124,11 @@ def as_text(value: Value) -> str:
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() else format(Decimal(str(value)), "f")  # with no exponent
     return str(value)
+
+
+def as_lines(metadata: Mapping[str, Value]) -> list[str]:
+    """Each field as `name: value`, for people to read."""
+    return [f"{name}: {as_text(value)}" for name, value in metadata.items()]
 
 
 class Position(NamedTuple):
@@ -169,10 +174,11 @@ def summarise(files: Iterable[Mapping[str, Value]]) -> list[FieldSummary]:
     for name in sorted(spelt):
         names.setdefault(folded(name), name)
         counts[folded(name)].update(spelt[name])
-    return [_summary(names[key], counts[key]) for key in sorted(names)]
+    return [summary_of(names[key], counts[key]) for key in sorted(names)]
 
 
-def _summary(name: str, counts: Counter[str]) -> FieldSummary:
+def summary_of(name: str, counts: Counter[str]) -> FieldSummary:
+    """That of one field, from how many files have each value, by the value's `as_text`."""
     positions = {value: position(value) for value in counts}
     on_scale: Counter[Scale] = Counter()
     for value, own in positions.items():

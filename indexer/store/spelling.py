@@ -42,5 +42,5 @@ def seconds_in(text: str, default: time) -> int | None:
 
 
 def utc_text(seconds: float) -> str:
-    """A moment in seconds since 1970, as ISO 8601."""
-    return f"{(EPOCH + timedelta(seconds=seconds)).isoformat()}Z"
+    """A moment in seconds since 1970, as ISO 8601 to the second."""
+    return f"{(EPOCH + timedelta(seconds=int(seconds))).isoformat()}Z"

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import asdict
-from pathlib import Path
 
 from apiflask import APIBlueprint
 from flask import Response, request
@@ -12,27 +11,35 @@ from werkzeug.exceptions import Conflict
 
 from indexer.errors import BadInput, NotFound, Unavailable
 from indexer.pipeline import library
+from indexer.pipeline.metadata import check_room
 from indexer.pipeline.removal import remove_places
 from indexer.pipeline.update import Options, update
 from indexer.store.catalog import Catalog, Place, Source, source_named
+from indexer.store.metadata import Entry
 from indexer.store.records import readable
 from indexer.store.status import Status
+from search_api.http import metadata
 from search_api.http.access import public, writes
 from search_api.http.context import Context, context, service
-from search_api.http.forms import FILE, multipart
+from search_api.http.forms import FILE, json_object, multipart
 from search_api.http.jobs import ACCEPTED, accepted
 from search_api.service.jobs import Job
 from search_api.values.schemas import Body
 from search_api.workbench.uses import work_using
 
 blueprint = APIBlueprint("collection", __name__, url_prefix="/api")
+blueprint.register_blueprint(metadata.blueprint)
 
 
 class Health(BaseModel):
+    """The answer of a server that can search."""
+
     status: str = "ok"
 
 
 class CollectionStatus(BaseModel):
+    """What `resight status` tells."""
+
     collection: Status
 
 
@@ -55,19 +62,27 @@ def status() -> CollectionStatus:
 
 
 class FileName(Body):
+    """A source's name, and a path below it."""
+
     source: str
     path: str
 
 
 class Removal(FileName):
+    """A file to take out."""
+
     force: bool = Field(False, description="Remove it even if people's work uses it")
 
 
 class Uses(BaseModel):
+    """People's work that shows a file, in words."""
+
     uses: list[str]
 
 
 class Indexing(Body):
+    """A source to bring up to date."""
+
     source: str
     confirm_deletions: bool = Field(False, description="Take absent files for deleted, even if a disk may be missing")
 
@@ -81,7 +96,13 @@ ADDING_FORM = multipart(
     file={"type": "array", "items": FILE},
     folder={"type": "array", "items": {"type": "string"}, "description": "For each file, its folder in the library"},
     modified={"type": "array", "items": {"type": "integer"}, "description": "For each file, milliseconds since 1970"},
+    metadata={
+        "type": "array",
+        "items": {"type": "string"},
+        "description": "Own fields as a JSON object, once for all files or once for each. So may any other field be",
+    },
 )
+OWN_FIELDS = ("file", "folder", "modified", "metadata")  # of that form; any other is metadata
 
 
 def _for_each_file(field: str, count: int) -> list[str]:
@@ -89,6 +110,20 @@ def _for_each_file(field: str, count: int) -> list[str]:
     if len(values) != count:
         raise BadInput(f"there are {count} files and {len(values)} of `{field}`: send one for each file, or none")
     return values
+
+
+def _metadata(count: int) -> list[dict]:
+    """Each file's fields: those of `metadata`, and every field that the form has no other use for."""
+
+    def values(field: str) -> list[str]:
+        given = request.form.getlist(field)
+        return given * count if len(given) == 1 else _for_each_file(field, count)
+
+    if others := request.files.keys() - {"file"}:
+        raise BadInput(f"only `file` takes files, not `{min(others)[:100]}`: send a table to PATCH /api/files/metadata")
+    named = {field: values(field) for field in request.form if field not in OWN_FIELDS}
+    objects = [json_object("metadata", text) if text else {} for text in values("metadata")]
+    return [{field: own[number].strip() for field, own in named.items()} | objects[number] for number in range(count)]
 
 
 def _nanoseconds(modified: str) -> int | None:
@@ -106,11 +141,13 @@ def add_files() -> Response:
         raise BadInput("send each file as a multipart field `file`, as in curl -F file=@FILE")
     folders = _for_each_file("folder", len(sent))
     dates = [_nanoseconds(modified) for modified in _for_each_file("modified", len(sent))]
+    entries = [Entry(file.filename or "file", own) for file, own in zip(sent, _metadata(len(sent)), strict=True)]
+    check_room((field.name for field in service().table().fields), entries)
     collection, jobs = service().collection, context().jobs
     jobs.check_room()
     paths = [
-        library.keep(collection, file.filename or "", file.stream, folder, modified)
-        for file, folder, modified in zip(sent, folders, dates, strict=True)
+        library.keep(collection, file.filename or "", file.stream, folder, modified, entry.changes)
+        for file, folder, modified, entry in zip(sent, folders, dates, entries, strict=True)
     ]
     title = f"Adding {len(paths)} files"
     return accepted(jobs.submit(title, lambda job: asdict(library.index_kept(collection, paths, job))))
@@ -168,6 +205,6 @@ def index(json_data: Indexing) -> Response:
     options = Options(confirm_deletions=json_data.confirm_deletions)
 
     def work(job: Job) -> dict:
-        return asdict(update(folder, [Path(source.root)], options, job))
+        return asdict(update(folder, [source.locate("")], options, job))
 
     return accepted(context().jobs.submit(f"Indexing {source.name}", work, key=f"{source.id} {options}"))

@@ -49,7 +49,7 @@ class Conditions:
         """As `resolve`, but a condition on a field that no file of the collection has is refused too."""
         resolved = self.resolve(list(table.sources.values()))
         if self.where:
-            check_fields(self.where, getattr(table, "fields", []))
+            check_fields(self.where, table.fields)
         return resolved
 
 

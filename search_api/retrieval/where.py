@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, time
 from typing import Any
 
+import numpy as np
+
 from indexer.errors import BadInput, TooLarge
 from indexer.store.metadata import FieldSummary, Position, Scale, Value, check_name, check_value, position
 from indexer.store.spelling import folded
@@ -102,7 +104,8 @@ def _matching(name: str, alternative: Alternative) -> list[TermRange]:
 
 
 def _plain(name: str, value: Value | date) -> Value:
-    plain = value.isoformat() if isinstance(value, date) else value
+    native = value.item() if isinstance(value, np.generic) else value
+    plain = native.isoformat() if isinstance(native, date) else native
     check_value(name, plain)
     return plain
 

@@ -75,8 +75,8 @@ def read_columns(table: Table, columns: Iterable[str]) -> tuple[dict[str, Readin
             cell = next(cell for cell in left[0] if left[0][cell] != left[1][cell])
             doubt = f"could be {left[0][cell]} or {left[1][cell]}"
             notes.append(_note(table, column, cell, doubt))
-        elif not left and (cell := _odd_one(cells[column])):
-            notes.append(_note(table, column, cell, "is no number or date that can be read"))
+        elif not left and (odd := _odd_one(cells[column])):
+            notes.append(_note(table, column, odd, "is no number or date that can be read"))
     return meanings, notes
 
 

@@ -2,13 +2,15 @@
 
 from bisect import bisect_left
 from functools import lru_cache
-from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from indexer.ids import frame_id
 from indexer.media.content import Content
+from indexer.store.filters import EVERYTHING, Filter
+from indexer.store.metadata import Metadata
 from indexer.store.records import File, readable
+from indexer.store.spelling import utc_text
 from indexer.store.table import FrameTable
 from search_api.workbench.sightings import thumbnail
 
@@ -22,6 +24,8 @@ class IndexedFile(BaseModel):
     width: int
     height: int
     date: str
+    added: str = Field(description="When it entered the collection, in UTC")
+    metadata: Metadata
     duration: float | None = Field(description="Seconds")
     shots: int
     frame: str = Field(description="The photograph, or a keyframe from the middle of the video")
@@ -50,6 +54,8 @@ def describe(table: FrameTable, file: File, content: Content) -> IndexedFile:
         width=width,
         height=height,
         date=file.date.isoformat(),
+        added=utc_text(file.added),
+        metadata=file.metadata,
         duration=None if content.fps is None else content.end,
         shots=len(content.cuts),
         frame=frame,
@@ -58,20 +64,17 @@ def describe(table: FrameTable, file: File, content: Content) -> IndexedFile:
 
 
 @lru_cache(maxsize=1)
-def _ordered(table: FrameTable) -> list[tuple[str, str, File, Content]]:
-    named = [(table.sources[f.source].name, readable(f.path).casefold(), f, content) for f, content in table.entries()]
-    return sorted(named, key=lambda entry: entry[:2])
+def _ordered(table: FrameTable) -> list[tuple[str, str, int]]:
+    """Each file's source, its path in lower case, and its number."""
+    files = enumerate(file for file, _ in table.entries())
+    return sorted((table.sources[file.source].name, readable(file.path).casefold(), number) for number, file in files)
 
 
-def matching(
-    table: FrameTable, source: str | None, kind: Literal["photo", "video"] | None, text: str
-) -> list[tuple[File, Content]]:
-    """By source and path. `text` may stand anywhere in the path, in any case."""
-    text = text.casefold()
+def matching(table: FrameTable, source: str | None, text: str, where: Filter = EVERYTHING) -> list[int]:
+    """The numbers of files, by source and path. `text` may stand anywhere in the path, in any case."""
+    passes, text = table.admitted(where)[table.firsts].tolist(), text.casefold()
     return [
-        (file, content)
-        for name, path, file, content in _ordered(table)
-        if source in (None, name) and kind in (None, content.kind) and text in path
+        number for name, path, number in _ordered(table) if passes[number] and source in (None, name) and text in path
     ]
 
 

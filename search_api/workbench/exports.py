@@ -1,6 +1,6 @@
 """Hits and judgements as files for other programs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from indexer.errors import BadInput, TooLarge
@@ -67,20 +67,22 @@ def as_csv(sections: Sequence[Section]) -> bytes:
     def voters(kept: Kept, side: bool) -> str:
         return "; ".join(name for name, vote in kept.votes.items() if vote is side)
 
-    def rows() -> Iterator[list[object]]:
-        for section in sections:
-            about = section.about
-            for rank, kept in enumerate(section.rows, 1):
-                yield [
-                    *(about.name, about.category, about.description, rank),
-                    *(VERDICTS[kept.verdict()], voters(kept, True), voters(kept, False), kept.saved),
-                    *(getattr(kept.sighting, column) for column in HIT_COLUMNS),
-                    *(kept.sighting.box or NO_BOX),
-                    kept.sighting.confidence,
-                ]
+    def cells(about: About, rank: int, kept: Kept) -> list[object]:
+        return [
+            *(about.name, about.category, about.description, rank),
+            *(VERDICTS[kept.verdict()], voters(kept, True), voters(kept, False), kept.saved),
+            *(getattr(kept.sighting, column) for column in HIT_COLUMNS),
+            *(kept.sighting.box or NO_BOX),
+            *(kept.sighting.confidence, kept.sighting.added),
+        ]
 
-    header = ("topic", "category", "description", "rank", *JUDGING_COLUMNS, *HIT_COLUMNS, *BOX_COLUMNS, "confidence")
-    return spreadsheet.as_csv(header, rows())
+    header = ("topic", "category", "description", "rank", *JUDGING_COLUMNS, *HIT_COLUMNS, *BOX_COLUMNS)
+    rows = (
+        (cells(section.about, rank, kept), kept.sighting.metadata)
+        for section in sections
+        for rank, kept in enumerate(section.rows, 1)
+    )
+    return spreadsheet.as_csv_with_fields((*header, "confidence", "added"), rows)
 
 
 def qrels_lines(name: str, rows: Sequence[Kept]) -> str:

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from indexer.errors import BadInput, Unavailable
 from indexer.media.picture import jpeg
+from indexer.store.metadata import as_lines
 from search_api.retrieval.examples import crop
 from search_api.service.core import Service
 from search_api.service.sheet import clock, marked_thumbnail
@@ -45,5 +46,5 @@ def as_report(service: Service, sections: Sequence[Section]) -> bytes:
                 return _address(crop(example.open(service), enlarge=False).pixels)
         return None
 
-    helpers = {"hit_picture": hit_picture, "example_picture": example_picture, "clock": clock}
+    helpers = {"hit_picture": hit_picture, "example_picture": example_picture, "clock": clock, "as_lines": as_lines}
     return _templates.get_template("report.html").render(sections=sections, made=now(), **helpers).encode()

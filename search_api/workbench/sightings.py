@@ -2,13 +2,15 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
 from indexer.errors import NotFound
 from indexer.ids import FRAME_ID
+from indexer.store.metadata import Metadata
 from indexer.store.records import readable
+from indexer.store.spelling import utc_text
 from indexer.store.table import FrameTable
 from search_api.retrieval.hits import Hit, document
 from search_api.values.regions import Box
@@ -54,6 +56,8 @@ class Sighting(BaseModel):
     kind: str
     width: int
     height: int
+    metadata: Metadata = {}
+    added: str = ""
 
     @property
     def content(self) -> str:
@@ -143,6 +147,8 @@ def _names(table: FrameTable, row: int) -> tuple[str, str]:
     return table.sources[file.source].name, readable(file.path)
 
 
-def _place(table: FrameTable, row: int) -> dict[str, str]:
-    source, path = _names(table, row)
-    return {"source": source, "path": path, "document": document(table, row)}
+def _place(table: FrameTable, row: int) -> dict[str, Any]:
+    """What tells copies of a file apart."""
+    (source, path), file = _names(table, row), table.file(row)
+    names = {"source": source, "path": path, "document": document(table, row)}
+    return names | {"metadata": file.metadata, "added": utc_text(file.added)}

@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
-from pathlib import Path
 
 from indexer.errors import Unavailable, Unreadable
 from indexer.media.content import Content
+from indexer.media.locations import Location
 from indexer.media.video import opened
 from search_api.appearances.appearance import Appearance
 from search_api.appearances.exports.timecode import Timebase
@@ -20,7 +20,7 @@ class Footage:
     """An indexed video, as an editor sees it."""
 
     content: Content
-    original: Path | None  # None if it cannot be read just now
+    original: Location | None  # None if it cannot be read just now
     timebase: Timebase
     first_frame: int = 0  # the number that the file's timecode gives to its first frame
 

@@ -27,7 +27,7 @@ def _clip(findings: Findings, appearance: Appearance) -> otio.schema.Clip:
     footage = findings.footage(appearance.content)
     timebase, frames = footage.timebase, footage.frames(*span(appearance))
     if footage.original and findings.show_places:
-        address = footage.original.absolute().as_uri()
+        address = footage.original.resolve().as_uri()
     else:
         address = quote(file_of(appearance))
     media = otio.schema.ExternalReference(address, _time_range(footage.frames(0, footage.content.end), timebase))

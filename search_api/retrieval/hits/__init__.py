@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from indexer.store.metadata import Metadata
 from indexer.store.records import encoded, readable
+from indexer.store.spelling import utc_text
 from indexer.store.table import FrameTable
 
 Span = tuple[float, float]  # a start and an end, in seconds
@@ -33,6 +35,8 @@ class Hit:
     document: str  # its name in run and judgement files
     confidence: float | None = None  # the chance that it shows the object, in the default mode
     more: list["Hit"] = field(default_factory=list)  # when grouped by video: its other hits, best first
+    metadata: Metadata = field(default_factory=dict)  # the fields that its file was given
+    added: str = ""  # when its file entered the collection, in UTC
 
     def as_json(self) -> dict[str, Any]:
         """As the command prints it and the server sends it."""
@@ -97,4 +101,6 @@ def spell_out(table: FrameTable, found: Found) -> Hit:
         document=document(table, found.row),
         confidence=found.confidence,
         more=[spell_out(table, other) for other in found.more],
+        metadata=dict(file.metadata),
+        added=utc_text(file.added),
     )

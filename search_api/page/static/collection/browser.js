@@ -8,6 +8,7 @@ import { clock, count, day, fileName, joined, number } from "../lib/format.js";
 import { status } from "../lib/status.js";
 import { thumbnail } from "../parts/pictures.js";
 import { Player, loadFilm } from "../parts/player.js";
+import { fieldValues, metadataFilters } from "../search/metadata.js";
 
 const PAGE = 120;
 export const KINDS = [["", "Photos and video"], ["photo", "Photos"], ["video", "Video"]];
@@ -28,9 +29,21 @@ async function frameOf(file, signal) {
   return modal.show([player.element, h("div.strip", {}, shots)], [hint, use]);
 }
 
+/** An address that was cut short has none. The server then says what is wrong with it. */
+function whereOf(filter) {
+  try {
+    return JSON.parse(filter.where) ?? {};
+  } catch {
+    return {};
+  }
+}
+
 /** `onFrame` gets what the user chose. `tools(file)` may give buttons for a file's card. */
 export function fileBrowser({ signal, onFrame, tools, filter = {}, onFilter }) {
   const [list, pager] = [h("div"), h("div.row")];
+  const metadata = metadataFilters(whereOf(filter), signal, (where) => change({ where: Object.keys(where).length ? JSON.stringify(where) : "" }));
+  metadata.element.classList.add("panel");
+  metadata.element.open = Boolean(filter.where);
   let latest;
 
   function card(file) {
@@ -40,7 +53,7 @@ export function fileBrowser({ signal, onFrame, tools, filter = {}, onFilter }) {
     });
     const length = file.kind === "video" && h("span.tag.time", {}, clock(file.duration));
     const facts = joined(day(file.date), file.kind === "video" ? count(file.shots, "shot") : `${file.width}×${file.height}`);
-    const caption = h("div.caption", { title: `${file.source}/${file.path}` }, h("b", {}, fileName(file.path)), h("span.muted", {}, facts));
+    const caption = h("div.caption", { title: `${file.source}/${file.path}` }, h("b", {}, fileName(file.path)), h("span.muted", {}, facts), fieldValues(file));
     const open = h("button.open", { onclick: choose, "aria-label": `Open ${file.path}` }, thumbnail(file), length);
     return h("li.card", {}, open, h("div.row.tight", {}, caption, tools?.(file)));
   }
@@ -59,6 +72,7 @@ export function fileBrowser({ signal, onFrame, tools, filter = {}, onFilter }) {
 
   async function reload() {
     const asked = (latest = filter);
+    metadata.refresh();
     try {
       const page = await get(withQuery("/files", { ...asked, limit: PAGE }), { signal });
       if (asked === latest) show(page, Number(asked.offset ?? 0));
@@ -82,7 +96,7 @@ export function fileBrowser({ signal, onFrame, tools, filter = {}, onFilter }) {
   );
   fill(list, waiting("Loading files"));
   reload();
-  return { element: h("div.stack", {}, h("div.row.wrap", {}, filters, pager), list), reload };
+  return { element: h("div.stack", {}, h("div.row.wrap", {}, filters, pager), metadata.element, list), reload };
 }
 
 /** The same in a dialog. Gives {image, width, height}, or undefined. */

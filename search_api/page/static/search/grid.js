@@ -4,6 +4,7 @@ import { h } from "../lib/dom.js";
 import { clock, day, fileName, percent } from "../lib/format.js";
 import { icon } from "../lib/icons.js";
 import { thumbnail } from "../parts/pictures.js";
+import { fieldValues } from "./metadata.js";
 import { deedButtons, deedKeys, perform, plainKey, showMarks } from "./verdicts.js";
 import { openViewer } from "./viewer.js";
 
@@ -28,6 +29,7 @@ function card(hit, place, buttons) {
     { "data-place": place },
     h("button.open", { "aria-label": label, tabindex: -1 }, thumbnail(hit), tags),
     h("div.caption", { title: `${hit.source}/${hit.path}` }, h("b", {}, fileName(hit.path)), h("span.muted", {}, day(hit.date))),
+    fieldValues(hit),
     h("div.deeds", {}, buttons.map((each) => each.cloneNode(true)), h("span.others.muted")),
   );
 }

@@ -5,6 +5,7 @@ import { field, select } from "../lib/controls.js";
 import { fill, h } from "../lib/dom.js";
 import { number, percent } from "../lib/format.js";
 import { watchStatus } from "../lib/status.js";
+import { DAYS, metadataFilters } from "./metadata.js";
 import { FILTERS, MODES } from "./query.js";
 
 const TOPS = [20, 100, 300, 1000].map((top) => [top, number(top)]);
@@ -32,12 +33,14 @@ export function optionsPanel(desk) {
     about.textContent = MODES[desk.query.mode]?.[1] ?? desk.query.mode;
     [active.textContent, active.hidden] = [activeFilters(), !activeFilters()];
   });
+  const metadata = metadataFilters(query.where, desk.signal, (where) => desk.change({ where }));
+  desk.addEventListener("search", metadata.refresh);
   let known;
   watchStatus(desk.signal, () => {
+    metadata.refresh();
     if (known !== (known = JSON.stringify(sourceChoices()))) fill(source, field("Source", select(sourceChoices(), desk.query.source, { name: "source" })));
   });
 
-  const days = { type: "date", min: "1000-01-01", max: "9999-12-31" }; // a year is out of range until all of it is typed
   const group = (title, open, ...fields) => h("details", { open, onchange }, h("summary", {}, title), h("div.stack", {}, fields));
   return [
     group(
@@ -54,9 +57,11 @@ export function optionsPanel(desk) {
       source,
       choice("Kind", "kind", KINDS),
       input("Path starts with", "path_prefix", { placeholder: "2024/holiday/" }),
-      h("div.pair", {}, input("From", "since", days), input("Until", "until", days)),
+      h("div.pair", {}, input("From", "since", DAYS), input("Until", "until", DAYS)),
+      h("div.pair", {}, input("Added since", "added_since", DAYS), input("Added up to", "added_until", DAYS)),
       choice("Confidence", "min_confidence", CONFIDENCES),
       h("label.row", {}, h("input", { type: "checkbox", name: "verified", checked: query.verified }), "Verified hits only"),
     ),
+    metadata.element,
   ];
 }

@@ -14,12 +14,15 @@ const DEFAULTS = {
   path_prefix: "",
   since: "",
   until: "",
+  added_since: "",
+  added_until: "",
+  where: {}, // on own metadata
   feedback: "auto",
   relevant: [], // the frames by which the hits were last refined
   not_relevant: [],
   notebook: "", // names the judgements outside a topic
 };
-export const FILTERS = ["source", "kind", "path_prefix", "since", "until"];
+export const FILTERS = ["source", "kind", "path_prefix", "since", "until", "added_since", "added_until"];
 export const MODES = {
   hybrid: ["Hybrid", "Keypoints and network together. The most accurate."],
   bow: ["Keypoints", "Rigid things with detail: logos, facades, print."],
@@ -38,7 +41,7 @@ export function parseQuery(parameters) {
   const read = ([key, usual]) => {
     if (!parameters.has(key) || typeof usual === "string") return [key, parameters.get(key) ?? usual];
     const value = JSON.parse(parameters.get(key));
-    if (value.constructor !== usual.constructor) throw new TypeError(key);
+    if (Object.getPrototypeOf(value) !== Object.getPrototypeOf(usual)) throw new TypeError(key);
     return [key, value];
   };
   try {
@@ -56,7 +59,10 @@ export function hitBody({ frame, box, score, verified, confidence, start, end, s
   return { frame, box, score, verified, confidence, start, end, source, path };
 }
 
-const filterBody = (query) => Object.fromEntries(FILTERS.filter((key) => query[key]).map((key) => [key, query[key]]));
+function filterBody(query) {
+  const given = [...FILTERS.filter((key) => query[key]), ...(Object.keys(query.where).length ? ["where"] : [])];
+  return Object.fromEntries(given.map((key) => [key, query[key]]));
+}
 
 /** For finding every appearance. All judgements count there, whether or not the hits were refined by them. */
 export function findBody({ query, topic, usableExamples, text, judgedFrames }) {

@@ -9,6 +9,7 @@ import { clock, day, joined, number, percent } from "../lib/format.js";
 import { Player, loadFilm } from "../parts/player.js";
 import { addMarked } from "./examples.js";
 import { matchesPanel } from "./matches.js";
+import { fieldList } from "./metadata.js";
 import { deedButtons, deedKeys, perform, plainKey, showMarks } from "./verdicts.js";
 
 const AHEAD = 5; // hits before the last at which more are fetched
@@ -17,14 +18,14 @@ let tab = "video"; // for hits in video; the last choice holds
 
 function facts(hit) {
   const when = hit.time !== null && `at ${clock(hit.time, 1)}, in ${clock(hit.start, 1)}–${clock(hit.end, 1)}`;
-  return joined(hit.source, when, day(hit.date), `${hit.width}×${hit.height}`, `score ${hit.score.toFixed(2)}`, hit.confidence != null && `confidence ${percent(hit.confidence)}`);
+  return joined(hit.source, when, day(hit.date), hit.added && `added ${day(hit.added)}`, `${hit.width}×${hit.height}`, `score ${hit.score.toFixed(2)}`, hit.confidence != null && `confidence ${percent(hit.confidence)}`);
 }
 
 /** `list` has the `hits`, and `loadMore` if there may be more. Gives the place of the hit that was shown last. */
 export async function openViewer(desk, list, place) {
   const { hits } = list;
   const modal = new Modal("", "large");
-  const [position, about] = [h("span.muted.clock"), h("p.muted")];
+  const [position, about, fields] = [h("span.muted.clock"), h("p.muted"), h("dl.metadata", { tabindex: 0, "aria-label": "Metadata" })];
   const tabs = switcher("View", [["video", "Video", "play"], ["matches", "Matches", "image"]], tab, (chosen) => ((tab = chosen), go(place)));
   const [previous, next] = [iconButton("Previous hit", "left", () => go(place - 1)), iconButton("Next hit", "right", () => go(place + 1))];
   const paint = () => showMarks(modal.footer, desk.judgements.marksOf(hits[place]));
@@ -49,6 +50,7 @@ export async function openViewer(desk, list, place) {
     [showing, player, place] = [new AbortController(), null, to];
     const [hit, signal] = [hits[place], AbortSignal.any([showing.signal, modal.signal])];
     [modal.title.textContent, about.textContent] = [hit.path, facts(hit)];
+    fill(fields, fieldList(hit)).hidden = !fields.hasChildNodes();
     tabs.hidden = hit.kind !== "video";
     showPosition();
     if (place >= hits.length - AHEAD) list.loadMore?.().then(showPosition);
@@ -77,7 +79,7 @@ export async function openViewer(desk, list, place) {
   desk.addEventListener("marks", paint, { signal: modal.signal });
   fill(modal.tools, tabs, previous, position, next);
   const mark = button("Mark in this frame", markAnother, { symbol: "box" });
-  const closed = modal.show([], [h("div.grow.facts", {}, about, h("p.others.muted")), mark, deedButtons(desk, true)]);
+  const closed = modal.show([], [h("div.grow.facts", {}, about, fields, h("p.others.muted")), mark, deedButtons(desk, true)]);
   go(place);
   next.focus();
   await closed;
