@@ -3,9 +3,9 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from indexer.store.metadata import Metadata, as_text
+from indexer.store.metadata import Value, as_text
 from indexer.store.spelling import folded
 
 
@@ -23,7 +23,7 @@ def as_csv(header: Sequence[object], rows: Iterable[Sequence[object]]) -> bytes:
     return buffer.getvalue().encode("utf-8-sig", errors="replace")
 
 
-def as_csv_with_fields(header: Sequence[str], rows: Iterable[tuple[Sequence[object], Metadata]]) -> bytes:
+def as_csv_with_fields(header: Sequence[str], rows: Iterable[tuple[Sequence[object], Mapping[str, Value]]]) -> bytes:
     """Each row's cells, and then a column for each field of own metadata. A title that is taken gets a prefix."""
     listed = list(rows)
     names = sorted({name for _, metadata in listed for name in metadata}, key=lambda name: (folded(name), name))

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from dataclasses import replace
 from fractions import Fraction
 from html import unescape
 from pathlib import Path
@@ -182,3 +183,21 @@ def test_the_share_of_the_screen_is_that_of_painted_pixels(boxes):
     for x, y, width, height in boxes:
         painted[y : y + height, x : x + width] = 1
     assert screen_share([seen(0.0, 1.0, box=box) for box in boxes], 0.5) == pytest.approx(painted.mean())
+
+
+def test_every_format_holds_own_metadata_as_text(monkeypatch):
+    monkeypatch.setattr("search_api.appearances.exports.report.still", lambda *_: None)
+    monkeypatch.setattr(Findings, "content", lambda self, id: self.footage(id).content)
+    fields = {"note": AWKWARD, "year": 2024, "topic": True}
+    shown = [replace(seen(1.0, 2.0), metadata=fields), seen(3.0, 4.0, "ten")]
+    assert json.loads(written("json", *shown))["appearances"][0]["metadata"] == fields
+    rows = csv.DictReader(io.StringIO(written("csv", *shown), newline=""))
+    cells = [(row["topic"], row["note"], row["year"], row["metadata.topic"]) for row in rows]
+    assert cells == [("logo", f"'{AWKWARD}", "2024", "true"), ("logo", "", "", "")]
+    clip = otio.adapters.read_from_string(written("otio", *shown)).find_clips()[0]
+    assert dict(clip.metadata["resight"]["metadata"]) == fields
+    edl, vtt, html = (written(format, *shown) for format in ("edl", "vtt", "html"))
+    assert len(edl_clips(edl, 25)) == len(events(edl)) == 2 and "* METADATA: year: 2024" in edl
+    cues = webvtt.from_string(vtt).captions
+    assert len(cues) == 2 and "year: 2024" in cues[0].comments[0] and "2024" not in cues[0].text
+    assert "note: =&lt;b&gt;Café" in html and "<b>Café" not in html

@@ -5,6 +5,7 @@ from collections import Counter
 from fractions import Fraction
 from pathlib import PurePosixPath
 
+from indexer.store.metadata import as_lines
 from search_api.appearances.appearance import Appearance
 from search_api.appearances.exports.findings import Findings, counted, file_of, one_line, span
 from search_api.appearances.exports.timecode import NTSC, Timebase
@@ -85,4 +86,5 @@ def _comments(appearance: Appearance) -> list[str]:
         f"* FROM CLIP NAME: {one_line(PurePosixPath(appearance.path).name)}",
         f"* FROM CLIP: {one_line(file_of(appearance))}",
         f"* COMMENT: {one_line(appearance.topic)} ({appearance.confidence:.0%})",
+        *(f"* METADATA: {one_line(line)}" for line in as_lines(appearance.metadata)),
     ]

@@ -4,11 +4,11 @@ import orjson
 
 from search_api.appearances.appearance import Appearance
 from search_api.appearances.exports.findings import Findings
-from search_api.values.spreadsheet import as_csv
+from search_api.values.spreadsheet import as_csv_with_fields
 
 COLUMNS = (
     *("topic", "source", "path", "start", "end", "seconds", "confidence"),
-    *("time", "x", "y", "width", "height", "frame", "keyframes_only"),
+    *("time", "x", "y", "width", "height", "frame", "keyframes_only", "added"),
 )
 
 
@@ -23,8 +23,8 @@ def write_json(findings: Findings) -> bytes:
 
 
 def write_csv(findings: Findings) -> bytes:
-    """A row for each appearance, with its box at the time when it is seen best."""
-    return as_csv(COLUMNS, map(_row, findings.appearances))
+    """A row for each appearance, with its box at the time when it is seen best, and its file's own fields."""
+    return as_csv_with_fields(COLUMNS, ((_row(each), each.metadata) for each in findings.appearances))
 
 
 def _row(appearance: Appearance) -> tuple[object, ...]:
@@ -34,4 +34,5 @@ def _row(appearance: Appearance) -> tuple[object, ...]:
         *(appearance.topic, appearance.source, appearance.path),
         *(appearance.start, appearance.end, seconds, appearance.confidence),
         *(appearance.time, *box, appearance.frame, "yes" if appearance.keyframes_only else "no"),
+        appearance.added,
     )

@@ -8,6 +8,7 @@ from importlib.resources import files
 
 from jinja2 import Environment, StrictUndefined
 
+from indexer.store.metadata import as_lines
 from search_api.appearances.appearance import Appearance
 from search_api.appearances.exports.exposure import Exposure, screen_share
 from search_api.appearances.exports.findings import Findings, counted, file_of, span
@@ -43,6 +44,7 @@ def write_report(findings: Findings) -> bytes:
     topics = [_topic_part(findings, name) for name in findings.topics]
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     environment.filters.update(clock=clock, counted=counted, file=file_of, percent=_percent, share=_best_share)
+    environment.filters.update(fields=lambda appearance: " · ".join(as_lines(appearance.metadata)))
     template = environment.from_string(files(__package__).joinpath("report.html").read_text("utf-8"))
     rough = sum(appearance.keyframes_only for appearance in findings.appearances)
     return template.render(topics=topics, stills=_stills(findings, topics), rough=rough).encode()

@@ -2,11 +2,14 @@
 
 from html import escape
 
+from indexer.store.metadata import as_lines
 from search_api.appearances.exports.findings import Findings, file_of, one_line, span
 
 
 def write_webvtt(findings: Findings) -> bytes:
-    """A cue for each appearance in video, in order of time. If there are several videos, each cue names its own."""
+    """A cue for each appearance in video, in order of time. If there are several videos, each cue names its own.
+
+    A note before it, which players do not show, has the video's own fields."""
     names_files = _videos(findings) > 1
     blocks = ["WEBVTT"]
     for number, appearance in enumerate(sorted(findings.in_video, key=span), 1):
@@ -15,6 +18,8 @@ def write_webvtt(findings: Findings) -> bytes:
         lines = [str(number), timing, _text(f"{appearance.topic} ({appearance.confidence:.0%})")]
         if names_files:
             lines.append(_text(file_of(appearance)))
+        if appearance.metadata:
+            blocks.append("\n".join(["NOTE", *map(_text, as_lines(appearance.metadata))]))
         blocks.append("\n".join(lines))
     return ("\n\n".join(blocks) + "\n").encode()
 
