@@ -5,8 +5,8 @@ import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from indexer.store.metadata import Value, as_text
-from indexer.store.spelling import folded
+from indexer.store.metadata import Value
+from search_api.values.rows import columns_of, with_metadata
 
 
 def inert(text: str) -> str:
@@ -24,12 +24,7 @@ def as_csv(header: Sequence[object], rows: Iterable[Sequence[object]]) -> bytes:
 
 
 def as_csv_with_fields(header: Sequence[str], rows: Iterable[tuple[Sequence[object], Mapping[str, Value]]]) -> bytes:
-    """Each row's cells, and then a column for each field of own metadata. A title that is taken gets a prefix."""
-    listed = list(rows)
-    names = sorted({name for _, metadata in listed for name in metadata}, key=lambda name: (folded(name), name))
-    titles = [f"metadata.{name}" if folded(name) in header else name for name in names]
-
-    def cell(value: object) -> object:
-        return as_text(value) if isinstance(value, bool) else value
-
-    return as_csv([*header, *titles], ([*cells, *(cell(own.get(name)) for name in names)] for cells, own in listed))
+    """Each row's cells, and then a column for each field of own metadata."""
+    named = [with_metadata(dict(zip(header, cells, strict=True)), metadata) for cells, metadata in rows]
+    columns = columns_of(named, header)
+    return as_csv(columns, ([row.get(column) for column in columns] for row in named))

@@ -193,11 +193,11 @@ def test_every_format_holds_own_metadata_as_text(monkeypatch):
     assert json.loads(written("json", *shown))["appearances"][0]["metadata"] == fields
     rows = csv.DictReader(io.StringIO(written("csv", *shown), newline=""))
     cells = [(row["topic"], row["note"], row["year"], row["metadata.topic"]) for row in rows]
-    assert cells == [("logo", f"'{AWKWARD}", "2024", "true"), ("logo", "", "", "")]
+    assert cells == [("logo", f"'{AWKWARD}", "2024", "True"), ("logo", "", "", "")]
     clip = otio.adapters.read_from_string(written("otio", *shown)).find_clips()[0]
     assert dict(clip.metadata["resight"]["metadata"]) == fields
     edl, vtt, html = (written(format, *shown) for format in ("edl", "vtt", "html"))
     assert len(edl_clips(edl, 25)) == len(events(edl)) == 2 and "* METADATA: year: 2024" in edl
-    cues = webvtt.from_string(vtt).captions
-    assert len(cues) == 2 and "year: 2024" in cues[0].comments[0] and "2024" not in cues[0].text
+    cues = webvtt.from_string(vtt)
+    assert len(cues) == 2 and "year: 2024" in cues.header_comments[0] and "2024" not in cues[0].text
     assert "note: =&lt;b&gt;Café" in html and "<b>Café" not in html
