@@ -44,10 +44,10 @@ def extraction_seconds(paths: list[Path]) -> dict[str, float]:
     seconds: dict[str, list[float]] = {preset: [] for preset in PRESETS}
     with tempfile.TemporaryDirectory() as folder:
         collection = Collection.create(Path(folder))
-        for _, pixels in (frame for path in paths for frame in frames_at(path, None)):
+        for number, (_, pixels) in enumerate(frame for path in paths for frame in frames_at(path, None)):
             for preset, keys in PRESETS.items():
                 started = time.process_time()
-                describe(collection, f"{0:024}-0", pixels, [NETWORKS[key] for key in keys], anew=True)
+                describe(collection, f"{number:024}-{len(keys)}", pixels, [NETWORKS[key] for key in keys])
                 seconds[preset].append(time.process_time() - started)
     return {preset: float(np.mean(own[1:])) for preset, own in seconds.items()}
 

@@ -18,6 +18,7 @@ from search_api.http.access import Access
 from search_api.http.app import create_app
 from search_api.retrieval import settings as ranking
 from search_api.service.core import Service
+from tests.buckets import bucket, s3_server  # noqa: F401
 from tests.helpers import film, pan, photo, save
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)

@@ -15,7 +15,8 @@ import pytest
 
 from indexer.features import parts
 from indexer.ids import frame_id
-from indexer.pipeline.describe import extract_batch
+from indexer.pipeline.carrying import Link
+from indexer.pipeline.describe import extract_frame
 from indexer.store.collection import FORMAT, Collection
 from indexer.store.files import write_arrays
 from indexer.store.records import File
@@ -135,7 +136,8 @@ def test_what_an_earlier_release_misread_is_read_again(resight, search, tmp_path
         earlier.append(File(file.source, path, file.size, file.modified, None if path == "brick.png" else content))
     collection.catalog().record(earlier)
     clip = next(file.content for file in earlier if file.path == "clip.mp4")
-    extract_batch(collection, [(frame, small("page")) for frame in clip.frames])
+    for frame in clip.frames:
+        extract_frame(collection, frame, small("page"), Link())
     write_arrays(further := collection.features("resnet50-1", clip.frames[0]), {})
     shutil.rmtree(offline)
 

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
@@ -113,6 +114,21 @@ def test_the_torch_runner_equals_the_stock_model():
     whole, tokens = TorchRunner(dinov2.SMALL.graph, "cpu")([image], 1)
     np.testing.assert_allclose(tokens, stock_dinov2(image), atol=1e-3)
     assert (whole == tokens[0]).all()
+
+
+def test_calls_that_wait_for_the_gpu_go_in_batches_and_get_their_own_answers():
+    runner, batches = TorchRunner(dinov2.SMALL.graph, "cpu"), []
+    images = [photo(name, (width, 28)) for name in ("coffee", "chelsea", "rocket") for width in (28, 42)]
+    alone = [runner([image], 1) for image in images]
+    runner.module.register_forward_pre_hook(lambda _, inputs: batches.append(inputs[0].shape))
+    with ThreadPoolExecutor(len(images)) as threads:
+        with runner.turn:
+            together = threads.map(lambda image: runner([image], 1), images)
+            while len(runner.waiting) < len(images):
+                time.sleep(0.001)
+        for (whole, tokens), expected in zip(together, alone, strict=True):
+            np.testing.assert_allclose(np.vstack([whole, tokens]), np.vstack(expected), atol=1e-3)
+    assert sorted(batches) == [(3, 28, 28, 3), (3, 28, 42, 3)]
 
 
 def test_threads_that_call_at_once_get_their_own_answers():

@@ -29,11 +29,11 @@ def stored_bytes(folder):
 
 def watch_extraction(monkeypatch):
     """A list that gains the id of each frame that goes through the extractors."""
-    seen, real = [], extract.extract_batch
+    seen, real = [], extract.extract_frame
 
-    def extract_batch(collection, batch):
-        seen.extend(name for name, _ in batch)
-        real(collection, batch)
+    def extract_frame(collection, frame, *rest):
+        seen.append(frame)
+        real(collection, frame, *rest)
 
-    monkeypatch.setattr(extract, "extract_batch", extract_batch)
+    monkeypatch.setattr(extract, "extract_frame", extract_frame)
     return seen

@@ -13,6 +13,7 @@ from indexer.errors import Unreadable
 from indexer.media.containers import JOINABLE, has_flag
 from indexer.media.frames import Frame, Origin
 from indexer.media.picture import MAX_PIXELS, check_pixels
+from indexer.media.skimming import Skimmer
 
 DEFAULT_RATE = Fraction(25)  # FFmpeg's own guess, for a stream that states none
 LONGEST_DELAY = 64  # packets; no decoder gives nothing for so long, unless it cannot read them
@@ -42,6 +43,7 @@ class Decoder:
             raise Unreadable("its video codec is not supported")
         check_pixels(stream.width, stream.height)
         self.broken = 0
+        self.skims = False  # whether it passes over the frames that its `Skimmer` allows
         self._part, self._threads = part, threads
         self._codec = self._prepared(stream.codec_context)
         self._may_change = stream.container.format.name in JOINABLE and self._codec.name in SIGNATURES.values()
@@ -53,6 +55,7 @@ class Decoder:
         self._oriented_like: av.VideoFrame | None = None
         self._scaler = VideoReformatter()
         self._sent: dict[int, _Sent] = {}  # the packets whose frames may still come, by serial number
+        self._skimmer = Skimmer(float(self._tick))
         self._serial = 0
         self._sequence_header = b""
         self._barren = 0  # packets since the last frame
@@ -65,6 +68,7 @@ class Decoder:
             yield from self._follow_codec(packet)
         if packet.is_corrupt and self._recent is not None:
             yield from self._go_on_in_one_thread(self._recent)
+        self._codec.skip_frame = "NONREF" if self.skims and self._skimmer.may_pass_over(packet) else "DEFAULT"
         origin = Origin(self._part, packet.pos, packet.size, packet.dts, packet.is_keyframe)
         self._sent[self._serial] = _Sent(packet.pts, packet.duration, origin)
         self._sent.pop(self._serial - MOST_REMEMBERED, None)
@@ -148,7 +152,8 @@ class Decoder:
                 duration = max(duration, 1 / float(rate))  # a packet may hold only one of the frame's two fields
         else:
             stamp = self._seconds(decoded.dts if pts is None else pts)
-        return Frame(decoded, stamp, duration, origin, self._aspect, self._oriented_like, self._scaler)
+        passed_over = self._skimmer.passed_over_before(pts)
+        return Frame(decoded, stamp, duration, origin, self._aspect, self._oriented_like, self._scaler, passed_over)
 
     def _seconds(self, ticks: int | None) -> float | None:
         return None if ticks is None else ticks * self._tick.numerator / self._tick.denominator

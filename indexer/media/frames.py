@@ -42,6 +42,7 @@ class Frame:
     pixel_aspect: Fraction
     oriented_like: av.VideoFrame  # the frame that carries the rotation, which a stream states only now and then
     scaler: VideoReformatter
+    passed_over: int = 0  # how many frames just before this one were not decoded
     is_ycgco: bool = False
 
     def __post_init__(self) -> None:

@@ -19,6 +19,7 @@ from indexer.media.decoder import Decoder, frame_rate
 from indexer.media.frames import Frame
 from indexer.media.locations import Location
 from indexer.media.picture import Picture
+from indexer.media.skimming import SKIMMED_PIXELS
 from indexer.media.survey import Survey
 from indexer.media.timeline import Clock, Part, SeekPoint, SeekTable, timed, whole_milliseconds
 
@@ -62,10 +63,15 @@ class Video:
         tags = (tag for table in tables for tag in table.items())
         return next((value for name, value in tags if name.lower() == "timecode"), None)
 
-    def frames(self) -> Iterator[tuple[float, Frame]]:
-        """Every frame from the start with its time, which always grows."""
+    @property
+    def can_skim(self) -> bool:
+        """Whether passing over frames is worth it, and they can be found again by their timestamps, so far."""
+        return self._follows_stamps and self.stream.width * self.stream.height >= SKIMMED_PIXELS
+
+    def frames(self, skim: bool = False) -> Iterator[tuple[float, Frame]]:
+        """Every frame from the start with its time, which always grows. To `skim` is to leave out dull B-frames."""
         clock = Clock(-self._origin, self._may_jump)
-        for time, frame in timed(self._surveyed(), clock):
+        for time, frame in timed(self._surveyed(skim), clock):
             shown = whole_milliseconds(time)
             self._follows_stamps = self._follows_stamps and shown == self._stated_time(frame)
             origin = frame.origin
@@ -135,13 +141,15 @@ class Video:
                 raise Unreadable(f"the picture stream at byte {part.start} cannot be found")
             yield stream
 
-    def _surveyed(self) -> Iterator[Frame]:
+    def _surveyed(self, skim: bool) -> Iterator[Frame]:
         """The frames of all parts, which are found on the way."""
         part: Part | None = self._first_part
         while part:
             with self._stream_of(part) as stream:
                 decoder = Decoder(stream, len(self._table.parts), self._threads)
-                yield from _decoded(decoder, self._survey.packets(stream, part))
+                for frame in _decoded(decoder, self._survey.packets(stream, part)):
+                    yield frame
+                    decoder.skims = skim and self.can_skim
             self._survey.broken += decoder.broken
             following = self._survey.following
             self._table.parts.append(part._replace(end=following.start) if following else part)

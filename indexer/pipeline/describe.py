@@ -1,6 +1,7 @@
 """From a frame's pixels to its stored features."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +13,7 @@ from indexer.features.parts import Parts
 from indexer.features.vectors import Vectors, pool_regions, unit
 from indexer.media.picture import jpeg
 from indexer.media.tiles import tile_grid
+from indexer.pipeline.carrying import Link
 from indexer.store import frames
 from indexer.store.collection import Collection
 from indexer.store.files import write_arrays, write_atomic
@@ -63,34 +65,40 @@ def lacks_features(collection: Collection, frame: str, networks: Sequence[Networ
     return not all(collection.features(family, frame).exists() for family in families)
 
 
-def describe(
-    collection: Collection, frame: str, pixels: np.ndarray, networks: Sequence[Network], anew: bool = False
-) -> None:
-    """Extract and store whatever the frame lacks, or with `anew` everything.
+def extract_frame(collection: Collection, frame: str, pixels: np.ndarray, link: Link) -> None:
+    """Extract and store all of a frame's features. The thumbnail comes last, and so marks a frame that is finished."""
+    picture, networks = FramePixels(pixels), frames.global_networks(collection)
+    with closing(link):
+        own_parts = _store_regions_and_parts(collection, frame, picture)
+        coming = link.vectors(own_parts, lambda: {own.name: picture.global_vectors(own) for own in networks})
+    frames.store_keypoints(collection, frame, picture.keypoints())
+    for network in networks:
+        if (found := coming.result().get(network.name)) is not None:  # the preset may change in mid-shot
+            frames.store_global_vectors(collection, frame, network, found)
+    write_atomic(collection.thumbnail(frame), thumbnail(pixels))
 
-    The thumbnail comes last, and so marks a frame that is finished.
-    """
+
+def describe(collection: Collection, frame: str, pixels: np.ndarray, networks: Sequence[Network]) -> None:
+    """Extract and store whatever a frame lacks."""
 
     def lacks(family: str) -> bool:
-        return anew or not collection.features(family, frame).exists()
+        return not collection.features(family, frame).exists()
 
     picture = FramePixels(pixels)
     is_newly_tiled = lacks(sift.FAMILY) and len(picture.tiles) > 1  # parts of the frame as a whole are too coarse
     if lacks(vectors.FAMILY) or lacks(parts.FAMILY) or is_newly_tiled:
-        regions, own_parts = picture.regions_and_parts()
-        write_arrays(collection.features(parts.FAMILY, frame), own_parts.to_arrays())
-        write_arrays(collection.features(vectors.FAMILY, frame), regions.to_arrays())
+        _store_regions_and_parts(collection, frame, picture)
     if lacks(sift.FAMILY):
         frames.store_keypoints(collection, frame, picture.keypoints())
     for network in networks:
         if lacks(vectors.family(network)):
             frames.store_global_vectors(collection, frame, network, picture.global_vectors(network))
-    if anew or not collection.thumbnail(frame).exists():
+    if not collection.thumbnail(frame).exists():
         write_atomic(collection.thumbnail(frame), thumbnail(pixels))
 
 
-def extract_batch(collection: Collection, batch: Sequence[tuple[str, np.ndarray]]) -> None:
-    """Store the features and thumbnails of frames, given by id and pixels."""
-    networks = frames.global_networks(collection)
-    for frame, pixels in batch:
-        describe(collection, frame, pixels, networks, anew=True)
+def _store_regions_and_parts(collection: Collection, frame: str, picture: FramePixels) -> Parts:
+    regions, own_parts = picture.regions_and_parts()
+    write_arrays(collection.features(parts.FAMILY, frame), own_parts.to_arrays())
+    write_arrays(collection.features(vectors.FAMILY, frame), regions.to_arrays())
+    return own_parts

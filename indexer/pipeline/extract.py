@@ -12,32 +12,37 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from indexer.errors import BadInput, NotMedia, ResightError, Unreadable
+from indexer.features.networks.device import CPU, device
 from indexer.ids import content_id, frame_id
 from indexer.media import files
 from indexer.media.content import Content
 from indexer.media.isolation import Worker
+from indexer.media.locations import BucketPath, Location
 from indexer.media.photos import read_photo
 from indexer.media.shots import is_same_picture
 from indexer.parallel import cores, pool
-from indexer.pipeline.describe import extract_batch, thumbnail
+from indexer.pipeline.carrying import Link
+from indexer.pipeline.describe import extract_frame, thumbnail
 from indexer.pipeline.walk import VIDEO_NAME, looks_like_media
 from indexer.progress import Progress
 from indexer.store import frames
 from indexer.store.collection import Collection
-from indexer.store.originals import Signature, holds
+from indexer.store.originals import Signature, for_indexing, holds
 from indexer.store.records import File
 
 T = TypeVar("T")
 
 DEFAULT_FPS = 1.0
-BATCH = 4  # frames in one pass of the network; on a CPU more gains nothing
-MAX_READERS = 8  # decoding is about a tenth of the work
+WAITING = 4  # decoded frames for each core, which even out the readers' pace
+GPU_EXTRACTORS = (
+    8  # beyond one a core. They wait for the GPU, and so make its batches, while the others keep the cores busy
+)
+MAX_READERS = 8  # each is a process. Where they are few, their decoders take several threads
 VIDEO_BYTES_A_FRAME = 200_000  # a rough guess, only for the time left
 SLOWEST_READ = 5e6  # bytes a second, allowed for hashing a file
 
@@ -47,9 +52,14 @@ class PendingFile:
     """A file to read."""
 
     file: File
-    location: Path
+    location: Location
     fps: float
     before: File | None = None  # what the catalog says of it
+
+    @property
+    def original(self) -> Location:
+        """What the decoder is given."""
+        return for_indexing(self.location, self.file.signature)
 
     @property
     def work(self) -> float:
@@ -61,6 +71,7 @@ class PendingFile:
 class _Frame:
     id: str
     pixels: np.ndarray
+    link: Link
     work: float
     stored: Future
 
@@ -91,7 +102,7 @@ class Extraction:
         self.jobs: queue.SimpleQueue[PendingFile] = queue.SimpleQueue()
         for job in jobs:
             self.jobs.put(job)
-        self.frames: queue.Queue[_Frame] = queue.Queue(2 * BATCH * cores())
+        self.frames: queue.Queue[_Frame] = queue.Queue(WAITING * cores())
         self.results: queue.SimpleQueue[File | BaseException] = queue.SimpleQueue()
         self.stop = threading.Event()
         self.families = collection.families()
@@ -100,11 +111,12 @@ class Extraction:
 
     def __iter__(self) -> Generator[File, None, None]:
         pool()  # holds BLAS to one thread
-        with ThreadPoolExecutor(len(self.workers) + cores()) as threads:
+        extractors = cores() + (0 if device() == CPU else GPU_EXTRACTORS)
+        with ThreadPoolExecutor(len(self.workers) + extractors) as threads:
             try:
                 for worker in self.workers:
                     threads.submit(self._guarded, self._read_all, worker)
-                for _ in range(cores()):
+                for _ in range(extractors):
                     threads.submit(self._guarded, self._extract_all)
                 for _ in range(self.count):
                     if isinstance(result := self.results.get(), BaseException):
@@ -137,7 +149,7 @@ class Extraction:
         with suppress(OSError):  # the file may have been listed hours ago
             job = replace(job, file=File.seen(*job.file.place, Signature.of(job.location.stat())))
         try:
-            (identity,) = worker.stream(files.identify, job.location, extra_seconds=job.file.size / SLOWEST_READ)
+            (identity,) = worker.stream(files.identify, job.original, extra_seconds=job.file.size / SLOWEST_READ)
             content = self._reusable(job, identity) or self._decode(job, identity, worker, submitted)
             file = replace(job.file, content=content)
         except BadInput as error:
@@ -157,9 +169,9 @@ class Extraction:
         self, job: PendingFile, identity: files.Identity, worker: Worker, submitted: list[_Submitted]
     ) -> Content | None:
         """Hands the extractors each keyframe that is not stored as it looks now, and adds it to `submitted`."""
-        content, counted = None, 0.0
+        content, counted, link = None, 0.0, None
         threads = max(1, cores() // min(len(self.workers), self.jobs.qsize() + 1))
-        for item in worker.stream(files.decode, job.location, identity, job.fps, threads):
+        for item in worker.stream(files.decode, job.original, identity, job.fps, threads):
             if isinstance(item, Content):
                 content = item
                 continue
@@ -167,8 +179,11 @@ class Extraction:
             if not self._is_stored_as(name, item.picture.pixels):
                 share = min(1, item.time / identity.duration) if identity.duration else 0
                 self._forget_further_families(name)
-                submitted.append(self._submit(name, item.picture.pixels, job.work * share - counted))
+                link = Link(item.time, None if item.starts_shot else link)
+                submitted.append(self._submit(name, item.picture.pixels, link, job.work * share - counted))
                 counted = job.work * share
+            else:
+                link = None
         if _has_changed(job, identity.content):
             self._discard(submitted)
             raise Unreadable("it changed while it was being read")
@@ -200,8 +215,8 @@ class Extraction:
             for family in self.collection.families():
                 self.collection.features(family, frame.id).unlink(missing_ok=True)
 
-    def _submit(self, name: str, pixels: np.ndarray, work: float) -> _Submitted:
-        frame = _Frame(name, pixels, work, Future())
+    def _submit(self, name: str, pixels: np.ndarray, link: Link, work: float) -> _Submitted:
+        frame = _Frame(name, pixels, link, work, Future())
         self._until_stopped(lambda: self.frames.put(frame, timeout=0.05))
         return _Submitted(name, work, frame.stored)
 
@@ -217,14 +232,10 @@ class Extraction:
 
     def _extract_all(self) -> None:
         while True:
-            batch = [self._until_stopped(lambda: self.frames.get(timeout=0.05))]
-            with suppress(queue.Empty):
-                for _ in range(min(BATCH - 1, self.frames.qsize() // cores())):  # leaves the others their share
-                    batch.append(self.frames.get_nowait())
-            extract_batch(self.collection, [(frame.id, frame.pixels) for frame in batch])
-            for frame in batch:
-                self.progress.advance(frame.work, frames=1)
-                frame.stored.set_result(None)
+            frame = self._until_stopped(lambda: self.frames.get(timeout=0.05))
+            extract_frame(self.collection, frame.id, frame.pixels, frame.link)
+            self.progress.advance(frame.work, frames=1)
+            frame.stored.set_result(None)
 
 
 def _has_changed(job: PendingFile, content: str) -> bool:
@@ -240,7 +251,8 @@ def _unread(job: PendingFile, error: BadInput) -> File:
         try:
             is_same = content_id(job.location) == before.content.id
         except OSError:
-            is_same = before.modified == job.file.modified
+            has_own_time = not isinstance(job.location, BucketPath)  # an object's is that of its upload
+            is_same = before.modified == job.file.modified or not has_own_time
         if is_same:
             return replace(before, problem=f"{error}; what was indexed from it is kept")
     is_expected = isinstance(error, NotMedia) and not looks_like_media(job.file.path)

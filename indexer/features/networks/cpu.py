@@ -1,6 +1,7 @@
 """Running a graph in OpenVINO, which is how the processor is used."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -23,6 +24,7 @@ class OpenVinoRunner:
     def __init__(self, graph: Graph) -> None:
         self.model, self.float32 = converted(graph), graph.float32
         self.compiled: dict[int, ov.CompiledModel] = {}
+        self.idle: dict[int, list[ov.InferRequest]] = defaultdict(list)  # by threads. A new one costs a millisecond
         self.compiling = threading.Lock()
 
     def __call__(self, inputs: Sequence[np.ndarray], threads: int) -> list[np.ndarray]:
@@ -30,10 +32,13 @@ class OpenVinoRunner:
         with self.compiling:
             if threads not in self.compiled:
                 self.compiled[threads] = compile_model(self.model, threads, self.float32)
-        request = self.compiled[threads].create_infer_request()
+            idle = self.idle[threads]
+            request = idle.pop() if idle else self.compiled[threads].create_infer_request()
         request.start_async(list(inputs))  # this takes any free stream, where `infer` waits for the caller's own
         request.wait()
-        return [tensor.data.copy() for tensor in request.output_tensors]
+        outputs = [tensor.data.copy() for tensor in request.output_tensors]
+        idle.append(request)
+        return outputs
 
 
 def compile_model(model: ov.Model, threads: int, float32: bool = False) -> ov.CompiledModel:

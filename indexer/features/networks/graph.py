@@ -34,6 +34,7 @@ class Graph:
     inputs: tuple[Input, ...]
     int8: bool = False  # whether its transformer layers multiply in 8 bits on the processor
     float32: bool = False  # whether it needs full precision, where 16 bits would be faster
+    takes_batches: bool = False  # whether the module also takes its inputs stacked, and then stacks its outputs
     version: int = 1  # raise it when the module or its export changes, so that a cached conversion is not taken
 
     def build(self) -> "torch.nn.Module":

@@ -25,7 +25,12 @@ class Siglip2:
     """The adapter of SigLIP 2 base. Nothing of the text tower is loaded until a text is given."""
 
     graph = Graph(
-        "siglip2-base", MODEL, f"{__package__}.stock:siglip_vision", (Input((SIDE, SIDE, 3), np.uint8),), int8=True
+        "siglip2-base",
+        MODEL,
+        f"{__package__}.stock:siglip_vision",
+        (Input((SIDE, SIDE, 3), np.uint8),),
+        int8=True,
+        takes_batches=True,
     )
     text_graph = Graph("siglip2-base-text", TEXT_MODEL, f"{__package__}.stock:SiglipText", (Input((TOKENS, WIDTH)),))
 

@@ -24,7 +24,7 @@ def pretrained(architecture: Any, folder: Path, config: transformers.PretrainedC
 
 
 class Normalise(nn.Module):
-    """From (height, width, 3) uint8 RGB to the batch of one that a model was trained on."""
+    """From (height, width, 3) uint8 RGB, or a stack of such, to the batch that a model was trained on."""
 
     def __init__(self, mean: tuple = IMAGENET_MEAN, deviation: tuple = IMAGENET_DEVIATION) -> None:
         super().__init__()
@@ -32,11 +32,12 @@ class Normalise(nn.Module):
         self.deviation = nn.Buffer(255 * torch.tensor(deviation))
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return ((pixels.float() - self.mean) / self.deviation).permute(2, 0, 1)[None]
+        values = (pixels.float() - self.mean) / self.deviation
+        return values.permute(2, 0, 1)[None] if pixels.ndim == 3 else values.permute(0, 3, 1, 2)
 
 
 class VisionTransformer(nn.Module):
-    """Gives an image's pooled output (d,) and its last hidden state (tokens, d)."""
+    """Gives an image's pooled output (d,) and its last hidden state (tokens, d), or those of a stack of images."""
 
     def __init__(self, model: nn.Module, normalise: Normalise) -> None:
         super().__init__()
@@ -44,7 +45,8 @@ class VisionTransformer(nn.Module):
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         output = self.model(self.normalise(pixels))
-        return output.pooler_output[0], output.last_hidden_state[0]
+        which = 0 if pixels.ndim == 3 else slice(None)
+        return output.pooler_output[which], output.last_hidden_state[which]
 
 
 def dinov2(folder: Path) -> nn.Module:
