@@ -15,13 +15,13 @@ import pytest
 from elasticsearch import Elasticsearch, TransportError
 
 from indexer.encoding.fields import Schema
-from indexer.engines import elastic, elastic_connection
+from indexer.engines import elastic, elastic_connection, elastic_index, elastic_merging
 from indexer.engines.base import Document
 from indexer.errors import Unavailable
 from indexer.pipeline import publish
 from indexer.store.collection import Collection
 from indexer.store.filters import Facts
-from scripts.elasticsearch_server import VERSION, Node
+from scripts.elasticsearch_server import Node
 from tests.helpers import photo, save
 
 SCHEMA = Schema((), {}, ("b",))
@@ -73,7 +73,7 @@ def test_a_read_only_index_is_explained_and_loses_nothing(
     resight, search, copy_collection, elasticsearch, block, tmp_path, monkeypatch
 ):
     folder, new = copy_collection(elasticsearch), save(tmp_path / "new.png", photo("rocket"))
-    monkeypatch.setattr(elastic, "RETRIES", 0)
+    monkeypatch.setattr(elastic_index, "RETRIES", 0)
     block(folder, True)
     assert "read-only" in resight("index", new, "-c", folder, status=1).stderr
     assert len(search(new, "-c", folder)) == 11 and "not all are searchable" in resight("status", "-c", folder).stdout
@@ -185,13 +185,14 @@ def start(node):
     node.wait(answers)
 
 
-def make_key(client, rights):
+def make_key(node, rights):
     """The small distribution lacks an analyser that its own index of keys needs, so it gets one made without that."""
+    client, version = node.client, node.release.version
     client.indices.create(
         index="keys",
         aliases={".security": {}},
         settings={"index.format": 6, "analysis": {"analyzer": {"email": {"type": "standard"}}}},
-        mappings={"_meta": {"security-version": VERSION, "managed_index_mappings_version": 0}, "dynamic": False},
+        mappings={"_meta": {"security-version": version, "managed_index_mappings_version": 0}, "dynamic": False},
     )
     return client.security.create_api_key(name="test", role_descriptors=rights)["encoded"]
 
@@ -215,7 +216,7 @@ def test_tls_with_a_password_or_a_key(resight, search, copy_collection, secured,
             "indices": [{"names": ["resight-*"], "privileges": ["all"]}],
         }
     }
-    key = make_key(secured.client, rights)
+    key = make_key(secured, rights)
     monkeypatch.setenv("RESIGHT_ES_API_KEY", key)
     resight("rebuild", "-c", folder)
     assert search(query, "-c", folder) == hits and hits[0]["path"] == "brick.png"
@@ -231,7 +232,7 @@ def test_a_corrupt_shard_is_damage(secured, signed_in):
     index.put([Document(1, Facts("s", "p", "photo", 0), {"b": b"x"})])
     folder = indices.get_settings(index=index.name)[index.name]["settings"]["index"]["uuid"]
     indices.close(index=index.name)
-    for path in secured.home.glob(f"data/indices/{folder}/0/index/*.cfs"):
+    for path in secured.folder.glob(f"data/indices/{folder}/0/index/*.cfs"):
         path.write_bytes(bytes(path.stat().st_size))
     indices.open(index=index.name, wait_for_active_shards=0)
     try:
@@ -260,18 +261,15 @@ def test_a_server_that_stops_in_mid_run_loses_nothing(
     assert search(query, "-c", folder) == hits and client.get("/api/health").status_code == 200
     resight("rebuild", "-c", folder)
     assert search(query, "-c", folder) == hits
-    assert len(secured.client.indices.get_alias(index=f"resight-{Collection(folder).id}-*")) == 1
+    assert len(elastic.Cluster(secured.url, f"resight-{Collection(folder).id}-").names()) == 1
 
 
 def test_deleted_documents_are_expunged(settling):
-    def shard():
-        return settling.client.indices.stats(index=settling.name, level="shards")["indices"][settling.name]["shards"][
-            "0"
-        ][0]
-
-    deadline = time.monotonic() + 70
-    while shard()["retention_leases"]["leases"][0]["retaining_seq_no"] < 50 and time.monotonic() < deadline:
+    deadline = time.monotonic() + elastic_merging.HISTORY_SECONDS
+    while elastic_merging.keeps_history(settling.client, settling.name):
+        assert time.monotonic() < deadline
         time.sleep(0.5)
     settling.delete(np.array([7, 8, 9]))
     settling.expunge()
-    assert shard()["docs"]["count"] == 47 and shard()["docs"]["deleted"] <= 3  # what is left says only "7 is deleted"
+    documents = settling.client.indices.stats(index=settling.name)["_all"]["primaries"]["docs"]
+    assert documents["count"] == 47 and documents["deleted"] <= 3  # what is left says only "7 is deleted"

@@ -1,4 +1,4 @@
-"""The contract that both engines keep."""
+"""The contract that both engines keep, Elasticsearch in each of its major versions."""
 
 import os
 from itertools import count
@@ -11,14 +11,17 @@ from hypothesis import strategies as st
 
 from indexer.encoding.fields import Schema, Tokens
 from indexer.encoding.whitening import as_bytes
-from indexer.engines import open_engine
+from indexer.engines import elastic_index, elastic_merging, open_engine
 from indexer.engines.base import Document, IndexLost
 from indexer.engines.embedded import index as embedded
 from indexer.engines.embedded import reader
+from indexer.errors import BadInput
 from indexer.features.vectors import unit
 from indexer.store.filters import EVERYTHING, Facts, Filter
+from scripts.elasticsearch_server import RELEASES, USUAL_MAJOR, throwaway
 
 SCHEMA = Schema(("words",), {"one": (1, 16), "many": (3, 8)}, ("blob",))
+ROUNDED_SCALE = 0.005
 BASE = 1 << 61  # keys are too large for a double
 
 
@@ -47,6 +50,20 @@ FILTERS = [
 ]
 
 
+@pytest.fixture(
+    scope="module", params=["embedded", *RELEASES], ids=["embedded", *map("elasticsearch{}".format, RELEASES)]
+)
+def engine(request):
+    """The session's server is of one major version, and the other gets a server of its own."""
+    if request.param == "embedded":
+        yield "embedded"
+    elif request.param == USUAL_MAJOR:
+        yield request.getfixturevalue("elasticsearch")
+    else:
+        with throwaway(request.param) as url:
+            yield url
+
+
 def new_engine(engine, folder):
     return open_engine(SimpleNamespace(folder=folder, id=os.urandom(6).hex()), engine)
 
@@ -59,10 +76,10 @@ def fetched(index, field, keys):
     }
 
 
-def assert_ranks(ranking, scores, count):
+def assert_ranks(ranking, scores, count, tolerance=ROUNDED_SCALE):
     expected = sorted(scores.values(), reverse=True)[:count]
-    np.testing.assert_allclose(ranking.scores, expected, rtol=1e-3)
-    np.testing.assert_allclose([scores[key] for key in ranking.keys.tolist()], expected, rtol=1e-3)
+    np.testing.assert_allclose(ranking.scores, expected, rtol=tolerance)
+    np.testing.assert_allclose([scores[key] for key in ranking.keys.tolist()], expected, rtol=tolerance)
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +111,7 @@ def test_tokens_rank_by_weight_times_scale(index, where, passes, tokens, count):
 def test_vectors_rank_by_their_best_product(index, where, passes, field, count):
     vector = np.random.default_rng(1).integers(-127, 128, SCHEMA.vectors[field][1], np.int8)
     scores = {each.key: (each.fields[field].astype(int) @ vector).max() for each in DOCUMENTS if passes(each.facts)}
-    assert_ranks(index.top_by_vector(field, vector, count, where), scores, count)
+    assert_ranks(index.top_by_vector(field, vector, count, where), scores, count, tolerance=1e-3)
 
 
 @pytest.mark.parametrize("field", ["blob", "one", "many"])
@@ -102,6 +119,15 @@ def test_fields_come_back_byte_for_byte(index, field):
     keys = [BASE + number for number in (41, 7, 999, 0, 2, 30, 13)]
     expected = {each.key: bytes(each.fields[field]) for each in DOCUMENTS if each.key in keys}
     assert fetched(index, field, keys) == expected == fetched(index, field, keys)
+
+
+def test_fields_that_are_fetched_together_stay_with_their_keys(index, monkeypatch):
+    monkeypatch.setattr(elastic_index, "FETCHED", 7)
+    numbers = np.random.default_rng(0).permutation(70)
+    for asked in (numbers[:20], numbers):  # the second time, some are cached
+        for field, found in index.fetch_together(["many", "blob"], BASE + asked).items():
+            values = {asked[place]: bytes(value) for blobs in found for place, value in blobs.items()}
+            assert values == {number: bytes(DOCUMENTS[number].fields[field]) for number in asked if number < 60}
 
 
 def test_put_replaces_and_delete_forgets(engine, tmp_path):
@@ -137,6 +163,52 @@ def test_a_write_does_not_revive_a_lost_elasticsearch_index(elasticsearch, tmp_p
     with pytest.raises(IndexLost):
         index.put(DOCUMENTS[:2])
     assert opened.names() == []
+
+
+def test_an_elasticsearch_index_without_its_vectors_is_lost(elasticsearch, tmp_path):
+    opened = new_engine(elasticsearch, tmp_path)
+    index = opened.create("main", SCHEMA)
+    index.put(DOCUMENTS[:2])
+    opened.client.indices.delete(index=index.halves[1])
+    assert opened.names() == ["main"] and not opened.is_intact("main")
+    with pytest.raises(IndexLost):
+        opened.open("main", SCHEMA)
+    assert opened.create("main", SCHEMA).count() == 0
+
+
+def test_a_write_that_stops_between_the_halves_lists_no_frame_and_is_erased(elasticsearch, tmp_path, monkeypatch):
+    index = new_engine(elasticsearch, tmp_path).create("main", SCHEMA)
+    index.put(DOCUMENTS[:2])
+    monkeypatch.setattr(elastic_index, "main_source", lambda document: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        index.put(DOCUMENTS[2:5])
+    assert index.keys().tolist() == [BASE, BASE + 1]
+    index.expunge()
+    assert sorted(index.top_by_vector("one", np.ones(16, np.int8), 9, EVERYTHING).keys) == [BASE, BASE + 1]
+
+
+def test_only_a_large_write_compacts_an_elasticsearch_index(elasticsearch, tmp_path, monkeypatch):
+    monkeypatch.setattr(elastic_index, "COMPACTED_FRAMES", 10)
+    monkeypatch.setattr(elastic_merging, "HISTORY_SECONDS", 0)
+    index, segments = new_engine(elasticsearch, tmp_path).create("main", SCHEMA), []
+    for batch in (DOCUMENTS[:3], DOCUMENTS[3:6], DOCUMENTS[6:20]):
+        index.put(batch)
+        segments.append(index.client.indices.stats(index=index.halves)["_all"]["primaries"]["segments"]["count"])
+    assert segments == [2, 4, 2]
+
+
+def test_the_cache_of_elasticsearch_can_be_turned_off(elasticsearch, tmp_path, monkeypatch):
+    opened = new_engine(elasticsearch, tmp_path)
+    writer = opened.create("main", SCHEMA)
+    writer.put(DOCUMENTS[:2])
+    monkeypatch.setenv("RESIGHT_ES_CACHE_MB", "0")
+    index = opened.open("main", SCHEMA)
+    assert fetched(index, "blob", [BASE + 1]) == {BASE + 1: DOCUMENTS[1].fields["blob"]}
+    writer.delete(np.array([BASE + 1]))
+    assert fetched(index, "blob", [BASE + 1]) == {}
+    monkeypatch.setenv("RESIGHT_ES_CACHE_MB", "1 GB")
+    with pytest.raises(BadInput, match="RESIGHT_ES_CACHE_MB"):
+        opened.open("main", SCHEMA)
 
 
 @settings(max_examples=15)

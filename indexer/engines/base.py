@@ -95,13 +95,19 @@ class Index(Protocol):
         """The keys of all documents, in ascending order."""
 
     def top_by_tokens(self, field: str, ids: np.ndarray, weights: np.ndarray, count: int, where: Filter) -> TopKeys:
-        """Frames that hold any of the distinct `ids`, by the summed weights of those they hold, times their scale."""
+        """Frames that hold any of the distinct `ids`, by the summed weights of those they hold, times their scale.
+
+        Weights are positive. The scale may be rounded by half a percent.
+        """
 
     def top_by_vector(self, field: str, vector: np.ndarray, count: int, where: Filter) -> TopKeys:
         """Frames by the largest inner product of the int8 `vector` with any of theirs. May be approximate."""
 
     def fetch(self, field: str, keys: np.ndarray) -> list[Blobs]:
         """A blob or vector field of the frames with these distinct keys. Unknown keys are left out."""
+
+    def fetch_together(self, fields: Sequence[str], keys: np.ndarray) -> dict[str, list[Blobs]]:
+        """What `fetch` gives for each of the fields. On a server they cost little more than one."""
 
 
 class Engine(Protocol):

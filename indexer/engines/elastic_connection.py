@@ -3,11 +3,12 @@
 import logging
 import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
 
-from elastic_transport import Urllib3HttpNode
+import cbor2
+from elastic_transport import Serializer, Urllib3HttpNode
 from elasticsearch import (
     ApiError,
     ConnectionTimeout,
@@ -23,7 +24,7 @@ from elasticsearch.serializer import OrjsonSerializer
 from indexer.engines.base import IndexLost
 from indexer.errors import Unavailable
 
-T = TypeVar("T")
+CBOR = "application/vnd.elasticsearch+cbor"  # binary JSON, in which searches are answered
 
 TIMEOUT = 120  # seconds for a write, or for a read that is slow on every node; the client has none of its own
 READ_TIMEOUT = 15  # seconds after which a read is sent to the next node
@@ -35,6 +36,14 @@ ELSEWHERE = "move the collection with `resight rebuild --engine URL` or `--engin
 WAIT = "run the command again once it is well; nothing is lost"
 
 logging.getLogger("elastic_transport").setLevel(logging.ERROR)  # it logs a traceback for each retry
+
+
+class _Cbor(Serializer):
+    def loads(self, data: bytes) -> Any:
+        try:
+            return cbor2.loads(data)
+        except cbor2.CBORDecodeError as error:
+            raise SerializationError("the answer is not CBOR", errors=(error,)) from error
 
 
 class _ProbedNode(Urllib3HttpNode):
@@ -63,7 +72,7 @@ class Connection:
                 nodes,
                 api_key=os.environ.get("RESIGHT_ES_API_KEY"),
                 basic_auth=(os.environ.get("RESIGHT_ES_USER", "elastic"), password) if password else None,
-                serializer=OrjsonSerializer(),
+                serializers={"application/json": OrjsonSerializer(), CBOR: _Cbor(), "application/cbor": _Cbor()},
                 node_class=_ProbedNode if self._has_spares else Urllib3HttpNode,
                 request_timeout=TIMEOUT,
                 retry_on_timeout=self._has_spares,
@@ -76,14 +85,20 @@ class Connection:
             raise Unavailable(f"cannot connect to Elasticsearch at {url}: {error}") from error
         self.quick = self.client.options(request_timeout=READ_TIMEOUT)  # for what is little work on any index
 
-    def read(self, request: Callable[[Elasticsearch], T]) -> T:
-        """Soon gives up a node that falls silent. If all are that slow, it is the work, which gets more time."""
+    def search(self, index: str, body: dict[str, Any], filter_path: str) -> dict[str, Any]:
+        """The parts of the answer that `filter_path` names, from all shards.
+
+        It soon gives up a node that falls silent. If all are that slow, it is the work, which gets more time.
+        """
+        request: dict[str, Any] = {
+            "params": {"filter_path": filter_path, "allow_partial_search_results": False},
+            "headers": {"content-type": "application/json", "accept": f"{CBOR}; compatible-with=8"},
+            "body": body,
+        }
         if self._has_spares:
-            try:
-                return request(self.quick)
-            except ConnectionTimeout:
-                pass
-        return request(self.client)
+            with suppress(ConnectionTimeout):
+                return self.quick.perform_request("POST", f"/{index}/_search", **request).body
+        return self.client.perform_request("POST", f"/{index}/_search", **request).body
 
     @contextmanager
     def explained(self, index: str = "") -> Iterator[None]:
@@ -130,6 +145,6 @@ class Connection:
 
     def _other_product(self) -> Unavailable:
         return Unavailable(
-            f"the server at {self.url} is not Elasticsearch 8, and no other will do, OpenSearch included: "
+            f"the server at {self.url} is not Elasticsearch 8 or 9, and no other will do, OpenSearch included: "
             "give --engine the URL of an Elasticsearch, or `embedded`"
         )
