@@ -20,7 +20,7 @@ x-resight: &resight
 
 services:
   elasticsearch:
-    image: elasticsearch:8.19.4
+    image: elasticsearch:9.1.5
     environment:
       discovery.type: single-node
       xpack.security.enabled: "true"
