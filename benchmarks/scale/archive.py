@@ -7,7 +7,8 @@
 | up to 100,000 | and synthetic photographs that are only in the index |
 | more | and synthetic programmes of 1,000 keyframes, likewise |
 
-A synthetic file is one byte long, so an `index` that read it would report it.
+A synthetic file is one byte long, so an `index` that read it would report it. Beyond 10,000 frames each file has
+random own metadata: `channel`, `rights`, `year`, `aired` and `rating`.
 """
 
 import argparse
@@ -17,12 +18,15 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import date, timedelta
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.common import SETS, indexed, resight, source
-from benchmarks.scale.synthetic import HEIGHT, WIDTH, Mosaics, Variations
+from benchmarks.scale.synthetic import HEIGHT, WIDTH, Mosaics, Values, Variations, tokens_of
 from indexer.encoding.fields import Fields
-from indexer.encoding.generation import Generation
+from indexer.encoding.generation import PAYLOAD, TOKENS
 from indexer.engines import open_engine
 from indexer.features import parts, vectors
 from indexer.ids import content_id
@@ -34,17 +38,20 @@ from indexer.store.collection import EMBEDDED, FORMAT, SETTINGS, Collection
 from indexer.store.files import write_arrays, write_atomic, write_json
 from indexer.store.home import claim
 from indexer.store.originals import Signature
-from indexer.store.records import File
+from indexer.store.records import File, OwnFields
 from indexer.store.table import FrameTable
 from search_api.commands.console import ConsoleProgress
+from search_api.retrieval.snapshot import Snapshot
+from search_api.service.core import Service
 
 OTHERS = ("coco/images", "berkeley/images", "videos")
 STORED, PHOTOGRAPHS = 10_000, 100_000
 PROGRAMME, SHOT = 1000, 4  # keyframes
-BORROWED = 2000  # mosaics that variations are made of
+CHANNELS = 20
 
 
 def real(given: argparse.Namespace) -> Path:
+    """The collection without synthetic frames."""
     if not (folder := given.work / "real").exists():
         others = given.work / "others"
         resight("index", *(given.data / name for name in OTHERS), "-c", others, allowed=(0, 3))
@@ -55,9 +62,10 @@ def real(given: argparse.Namespace) -> Path:
     return folder
 
 
-def archive(given: argparse.Namespace, size: int) -> Path:
+def archive(given: argparse.Namespace, size: int, base: Path | None = None) -> Path:
+    """The collection of this many frames. `base` is an embedded one to grow it from, in place of the one before."""
     if not (folder := given.work / str(size)).exists():
-        before = real(given) if size <= STORED else archive(given, STORED if size <= PHOTOGRAPHS else PHOTOGRAPHS)
+        before = base or _smaller(given, size)
         with _drafted(folder) as collection:
             _link(before, collection.folder, "manifests", "features", "thumbnails")
             added = _add_files(collection, given.work / f"synthetic-{size}", size)
@@ -67,8 +75,15 @@ def archive(given: argparse.Namespace, size: int) -> Path:
                 publish(collection, progress=ConsoleProgress())
             else:
                 _link(before, collection.folder, "generations", "index")
-                _fill(given, collection, Collection(before), EMBEDDED)
+                _describe(collection)
+                _fill(given, collection, before, EMBEDDED)
     return folder
+
+
+def _smaller(given: argparse.Namespace, size: int) -> Path:
+    if size <= STORED:
+        return real(given)
+    return archive(given, STORED if size <= PHOTOGRAPHS else PHOTOGRAPHS)
 
 
 def on_engine(given: argparse.Namespace, embedded: Path, engine: str) -> Path:
@@ -77,7 +92,7 @@ def on_engine(given: argparse.Namespace, embedded: Path, engine: str) -> Path:
     if engine != EMBEDDED and not folder.exists():
         with _drafted(folder) as collection:
             _link(embedded, collection.folder, "manifests", "features", "thumbnails", "generations")
-            _fill(given, collection, Collection(embedded), engine)
+            _fill(given, collection, embedded, engine)
     return embedded if engine == EMBEDDED else folder
 
 
@@ -144,27 +159,56 @@ def _add_files(collection: Collection, root: Path, size: int) -> list[str]:
     return [frame for file in files for frame in file.content.frames]
 
 
-def _fill(given: argparse.Namespace, collection: Collection, before: Collection, engine: str) -> None:
-    """Under the generation that there is, since a new one would need stored features."""
-    catalog, published = collection.catalog(), before.published()
-    table, generation = FrameTable.of(catalog), Generation.load(collection.generation(published.generation))
-    mosaics = Mosaics(_donors(given))
-    variations = Variations(generation, each(lambda seed: generation.fields(mosaics.frame(seed)), range(BORROWED)))
-    stored = {path.stem for path in collection.folder.glob("thumbnails/*/*")}
+def _describe(collection: Collection) -> None:
+    """Give own metadata to the files that have none."""
+    catalog, random = collection.catalog(), np.random.default_rng(0)
 
-    def fields(name: str) -> Fields:
-        return generation.fields(frames.load(collection, name)) if name in stored else variations.fields(_seed(name))
+    def fields() -> OwnFields:
+        aired = date(1990, 1, 1) + timedelta(days=int(random.integers(36 * 365)))
+        return {
+            "channel": f"channel {random.integers(CHANNELS)}",
+            "rights": "open" if random.random() < 0.5 else "restricted",
+            "year": aired.year,
+            "aired": aired.isoformat(),
+            "rating": round(random.uniform(0, 10), 3),
+        }
+
+    catalog.describe({file.place: fields() for file, _ in catalog.indexed() if not file.metadata})
+
+
+def _held(snapshot: Snapshot) -> list[Values]:
+    """What an embedded index holds for each row of its table. The bytes stay in its files."""
+    schema, held = snapshot.generation.schema, [Values() for _ in range(len(snapshot.table))]
+    for field, found in snapshot.index.fetch_together((*schema.vectors, *schema.blobs), snapshot.table.keys).items():
+        for blobs in found:
+            for row, value in blobs.items():
+                held[row][field] = value
+    return held
+
+
+def _fill(given: argparse.Namespace, collection: Collection, before: Path, engine: str) -> None:
+    """With what the index `before` holds, and variations of that. Its generation stays, so nothing is encoded."""
+    old, catalog = Service(before).snapshot(), collection.catalog()
+    table, generation, held = FrameTable.of(catalog), old.generation, _held(old)
+    by_frame = {old.table.frame(row): values for row, values in enumerate(held)}
+    tested = {set_root(given, name) for name in SETS}
+    others = {source.id for source in catalog.sources.values() if str(source.root) not in tested}
+    variations = Variations(generation, [own for row, own in enumerate(held) if old.table.file(row).source in others])
+
+    def fields(frame: str) -> Fields:
+        values = by_frame.get(frame) or variations.values(_seed(frame))
+        made: Fields = {TOKENS: tokens_of(generation.lexicon, values[PAYLOAD])}
+        made |= {name: values[name].view(np.int8).reshape(shape) for name, shape in generation.schema.vectors.items()}
+        return made | {name: values[name].tobytes() for name in generation.schema.blobs}
 
     opened = open_engine(collection, engine)
-    index = (opened.open if engine == EMBEDDED else opened.create)(published.index, generation.schema)
+    index = (opened.open if engine == EMBEDDED else opened.create)(old.published.index, generation.schema)
     synchronise(index, table, fields, ConsoleProgress())
-    collection.publish(
-        replace(
-            published, engine=engine, owner=collection.id, fitted_frames=len(table), fitted_arrivals=catalog.arrivals
-        )
-    )
+    published = replace(old.published, engine=engine, owner=collection.id)
+    collection.publish(replace(published, fitted_frames=len(table), fitted_arrivals=catalog.arrivals))
     publish(collection)
 
 
 def set_root(given: argparse.Namespace, name: str) -> str:
+    """The folder of a set's gallery, as a collection knows it."""
     return str(source(given, name).resolve())
