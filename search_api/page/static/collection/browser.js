@@ -8,7 +8,7 @@ import { clock, count, day, fileName, joined, number } from "../lib/format.js";
 import { status } from "../lib/status.js";
 import { thumbnail } from "../parts/pictures.js";
 import { Player, loadFilm } from "../parts/player.js";
-import { fieldValues, metadataFilters } from "../search/metadata.js";
+import { DAYS, fieldValues, metadataFilters } from "../search/metadata.js";
 
 const PAGE = 120;
 export const KINDS = [["", "Photos and video"], ["photo", "Photos"], ["video", "Video"]];
@@ -89,10 +89,11 @@ export function fileBrowser({ signal, onFrame, tools, filter = {}, onFilter }) {
 
   const filters = h(
     "div.row.wrap.grow",
-    { oninput: ({ target }) => change({ [target.name]: target.value }) },
+    { oninput: ({ target }) => change({ [target.name]: target.checkValidity() ? target.value : "" }) },
     h("input", { type: "search", name: "contains", value: filter.contains, placeholder: "Find by name", "aria-label": "Find by name" }),
     select(sourceChoices(), filter.source, { name: "source", "aria-label": "Source" }),
     select(KINDS, filter.kind, { name: "kind", "aria-label": "Kind" }),
+    h("label.row", {}, h("span.muted", {}, "Added since"), h("input", { ...DAYS, name: "added_since", value: filter.added_since })),
   );
   fill(list, waiting("Loading files"));
   reload();
