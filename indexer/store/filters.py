@@ -1,7 +1,6 @@
 """Which files a search may find."""
 
 from dataclasses import dataclass
-from typing import Any
 from urllib.parse import unquote
 
 from indexer.store.records import EPOCH, File, composed, encoded
@@ -20,11 +19,6 @@ class Facts:
     date: int  # seconds since 1970
     added: int = 0  # likewise: when the file entered the collection
     terms: tuple[str, ...] = ()  # of its own metadata, in ascending order
-
-    _fields = ("source", "path", "kind", "date")
-
-    def _asdict(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self._fields}
 
     @classmethod
     def of(cls, file: File) -> "Facts":
