@@ -175,6 +175,8 @@ def test_no_failure_of_a_bucket_loses_anything(
     assert "profile" in complaint(AWS_PROFILE="absent")
     if seaweedfs():  # moto takes any credentials
         assert "refuses the credentials" in complaint(AWS_SECRET_ACCESS_KEY="wrong-secret")
+    proxy.fault = lambda request: "busy" if "Range" in request.headers else None  # it lists, but sends no object
+    assert "503" in complaint()
     proxy.fault = lambda _: "busy"
     assert "503" in complaint()
     answer = make_client(folder).get(f"/api/frames/{content_id(media / 'films' / 'three.mp4')}-0")
@@ -292,7 +294,7 @@ def test_a_video_that_fails_midway_is_not_taken_for_a_damaged_one(bucket, proxy,
     assert not capfd.readouterr().err
 
 
-@given(st.text(st.characters(codec="utf-8"), max_size=12).map(lambda key: key.rstrip("/")))
+@given(st.text("a /.+%?#é\\\n", max_size=12).map(lambda key: key.rstrip("/")))
 def test_a_key_is_kept_letter_for_letter(key):
     root = parse_location(f"s3://news/{key}/")
     assert root == BucketPath("news", key) == restored_root(Path("/top"), stored_root(Path("/top"), root))

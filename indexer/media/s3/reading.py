@@ -5,6 +5,7 @@ import os
 import tempfile
 import threading
 import weakref
+from contextlib import suppress
 from functools import lru_cache
 from shutil import disk_usage
 from typing import IO, NamedTuple
@@ -54,8 +55,9 @@ class _Copy:
         return os.pread(self._file.fileno(), BLOCK, number * BLOCK) if number in self._held else None
 
     def put(self, of: _Object, number: int, block: bytes) -> None:
-        if os.pwrite(self._file.fileno(), block, number * BLOCK) == len(block):
-            self._held.add(number)
+        with suppress(OSError):  # on a full disk, the block is fetched again when it is needed
+            if os.pwrite(self._file.fileno(), block, number * BLOCK) == len(block):
+                self._held.add(number)
 
 
 _MEMORY = _Memory()
@@ -77,7 +79,7 @@ class _Reader(io.RawIOBase):
         self._object, self._size, self._position = of, of.version.st_size, 0
         self._kept = _room_for_whole(of) if is_read_whole else _MEMORY
         self._shortest_run = LONGEST_RUN if is_read_whole else 1
-        self._last_run = range(0)
+        self._last_run: dict[int, bytes] = {}  # by number; held here too, since other readers may push them out
 
     def readable(self) -> bool:
         return True
@@ -96,24 +98,33 @@ class _Reader(io.RawIOBase):
         if self._position >= self._size:
             return 0
         number, offset = divmod(self._position, BLOCK)
-        block = self._kept.get(self._object, number) or self._fetch(number)
-        part = memoryview(block)[offset : offset + len(buffer)]
+        part = memoryview(self._block(number))[offset : offset + len(buffer)]
         buffer[: len(part)] = part
         self._position += len(part)
         return len(part)
 
-    def _fetch(self, first: int) -> bytes:
-        """A block, and in the same request those that will probably be read next."""
-        reads_on = first == self._last_run.stop
+    def _block(self, number: int) -> bytes:
+        if number not in self._last_run:
+            if kept := self._kept.get(self._object, number):
+                return kept
+            self._fetch(self._run_from(number))
+        return self._last_run[number]
+
+    def _run_from(self, first: int) -> range:
+        """The blocks to fetch in one request: this one, and those that will probably be read next."""
+        reads_on = first - 1 in self._last_run
         longest = max(self._shortest_run, min(2 * len(self._last_run), LONGEST_RUN) if reads_on else 1)
         stop = first + 1
         while stop < first + longest and self._kept.get(self._object, stop) is None:
             stop += 1
-        data = requests.get(*self._object, first * BLOCK, min(stop * BLOCK, self._size))
-        for start in range(0, len(data), BLOCK):
-            self._kept.put(self._object, first + start // BLOCK, data[start : start + BLOCK])
-        self._last_run = range(first, stop)
-        return data[:BLOCK]
+        return range(first, stop)
+
+    def _fetch(self, run: range) -> None:
+        data = requests.get(*self._object, run.start * BLOCK, min(run.stop * BLOCK, self._size))
+        blocks = [data[start : start + BLOCK] for start in range(0, len(data), BLOCK)]
+        self._last_run = dict(enumerate(blocks, run.start))
+        for number, block in self._last_run.items():
+            self._kept.put(self._object, number, block)
 
 
 def open_object(bucket: str, key: str, version: ObjectVersion, is_read_whole: bool) -> IO[bytes]:
