@@ -31,7 +31,6 @@ from indexer.store.originals import Signature, for_indexing
 from indexer.store.sources import parse_location, restored_root, stored_root
 from scripts.s3_server import ACCESS_KEY, SECRET_KEY, seaweedfs
 from search_api.http import media as routes
-from tests.buckets import bucket, s3_server  # noqa
 from tests.helpers import difference, encoded, film, photo
 
 ODD_KEY = "a b+c%41?d#é.png"
