@@ -1,7 +1,6 @@
 PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-export FOLDER
+export FOLDER PYTHON TORCH
 
 .PHONY: install demo demo-elasticsearch test lint install-benchmarks
 
@@ -27,11 +26,9 @@ lint: .venv/.installed-test
 install-benchmarks: .venv/.installed-benchmarks
 
 .venv/.installed: pyproject.toml constraints.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	@echo "Installing into .venv. The first time this downloads about 3 GB, mostly torch."
-	$(PIP) --editable '.[demo]'
+	sh scripts/install.sh demo
 	touch $@
 
 .venv/.installed-%: .venv/.installed
-	$(PIP) --editable '.[$*]'
+	sh scripts/install.sh $*
 	touch $@
