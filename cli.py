@@ -1,21 +1,8 @@
-"""The entry point of the `resight` command. The commands themselves are in `search_api/commands/`."""
+"""The entry point of the `resight` command in a checkout. The commands themselves are in `search_api/commands/`."""
 
-import atexit
-import gc
-import os
-import sys
+from resight.__main__ import app, main
 
-from search_api.commands.app import app
-
-
-def main() -> None:
-    """Prepare the process for a short life, and run the command that its arguments name."""
-    gc.set_threshold(50_000)  # torch and a large catalog are millions of objects, which the default scans over and over
-    atexit.register(gc.freeze)  # and would scan once more on the way out
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    os.environ.setdefault("HF_HUB_VERBOSITY", "critical")  # its retries and hints would bury our one line
-    app()
-
+__all__ = ["app", "main"]
 
 if __name__ == "__main__":
     main()

@@ -3,9 +3,15 @@ FROM python:3.11-slim
 
 RUN useradd --uid 1000 --create-home resight && install -d -o resight -g resight /collection /cache
 
-COPY pyproject.toml constraints.txt README.md LICENSE cli.py /source/
+# PyPI's torch brings 4 GB for NVIDIA's GPUs. To use one, build with --build-arg TORCH_INDEX=ADDRESS_OF_PYPI________
+ARG TORCH_INDEX=ADDRESS_OF_THE_INDEX________________
+COPY constraints.txt /source/
+RUN pip install --no-cache-dir --constraint /source/constraints.txt --no-deps --index-url "$TORCH_INDEX" torch torchvision
+
+COPY pyproject.toml README.md LICENSE cli.py /source/
 COPY indexer /source/indexer
 COPY mappings /source/mappings
+COPY resight /source/resight
 COPY search_api /source/search_api
 RUN pip install --no-cache-dir --constraint /source/constraints.txt /source && rm -r /source
 

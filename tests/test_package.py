@@ -3,9 +3,9 @@
 import json
 import re
 import shutil
+import site
 import subprocess
 import sys
-import sysconfig
 import venv
 from pathlib import Path
 
@@ -36,14 +36,14 @@ def test_the_wheel_works_outside_the_checkout(media, tmp_path):
     python, program = tmp_path / "env/bin/python", tmp_path / "env/bin/resight"
     run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", *tmp_path.glob("*.whl"))
     (packages,) = tmp_path.glob("env/lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    for package in ("indexer", "mappings", "search_api"):
+    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+    for package in ("indexer", "mappings", "resight", "search_api"):
         shipped = [
             {p.relative_to(top) for p in top.rglob("*.*") if "__pycache__" not in p.parts}
             for top in (ROOT / package, packages / package)
         ]
         assert shipped[0] == shipped[1]
-    assert run(python, "-c", "import indexer; print(indexer.__file__)").startswith(str(packages))
+    assert run(python, "-c", "import resight, indexer; print(indexer.__file__)").startswith(str(packages))
 
     run(program, "index", media / "photos" / "people")
     assert (

@@ -1,3 +1,5 @@
+import csv
+import json
 import re
 
 import pytest
@@ -5,7 +7,7 @@ import pytest
 from indexer.errors import BadInput
 from search_api.evaluation.topics import read_topics
 from search_api.values.regions import Box
-from tests.helpers import photo, save
+from tests.helpers import overlap, pan, photo, save
 
 CLEAN = "topic,image,x,y,width,height\ncup,q/a.png,10,20.5,30,40\ncup,q/a.png,,,,\nwall,q/a.png,,,,\n"
 
@@ -115,3 +117,23 @@ def test_a_run_names_documents_as_promised(resight, collection, media, tmp_path)
     ]
     scores = [float(line[4]) for line in lines if line[0] == "bike"]
     assert len(scores) == 11 and scores == sorted(set(scores), reverse=True)
+
+
+def test_a_batch_gives_boxes_and_times(resight, embedded_collection, tmp_path):
+    save(tmp_path / "cup.png", photo("coffee"))
+    save(tmp_path / "cat.png", pan("chelsea", 20)[10])
+    (tmp_path / "t.csv").write_text('topic,image,box\n=cup,cup.png,"110,10,170,200"\ncat,cat.png,\n')
+
+    def written(name, *options):
+        output = tmp_path / name
+        resight(
+            "run", tmp_path / "t.csv", "-c", embedded_collection, "--mode", "bow", "--top", 1, "-o", output, *options
+        )
+        return output.read_text("utf-8-sig")
+
+    cup, cat = json.loads(written("hits.json"))["hits"]
+    assert (cup["topic"], cup["rank"], cup["path"]) == ("=cup", 1, "things/coffee.png")
+    assert overlap(cup["box"], (110, 10, 170, 200)) > 0.8 and 0 <= cat["start"] <= cat["time"] < cat["end"] <= 2
+    rows = list(csv.DictReader(written("hits.CSV").splitlines()))
+    assert [(row["topic"], float(row["x"])) for row in rows] == [("'=cup", cup["box"][0]), ("cat", cat["box"][0])]
+    assert {json.loads(line)["kind"] for line in written("hits.jsonl", "--kind", "video").splitlines()} == {"video"}

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from indexer.errors import BadInput
+from indexer.store.metadata import as_lines
 from search_api.commands import options
 from search_api.commands.console import ConsoleProgress, print_table, tell
 from search_api.commands.examples import GivenExamples
@@ -75,7 +76,7 @@ def search(
     if as_json:
         print(json.dumps({"hits": [hit.as_json() for hit in hits]}))
     elif hits:
-        print_table(COLUMNS, (_row(rank, hit) for rank, hit in enumerate(hits, offset + 1)))
+        _print_hits(hits, offset + 1)
     if not len(service.table()):
         tell(options.EMPTY)
     elif chosen.gives_confidence and _seems_absent(question, hits):
@@ -91,6 +92,16 @@ def _seems_absent(question: "Question", hits: "list[Hit]") -> bool:
     if not hits:
         return question.min_confidence > 0
     return all(hit.confidence is not None and hit.confidence < options.LIKELY for hit in hits)
+
+
+def _print_hits(hits: "list[Hit]", first_rank: int) -> None:
+    """With a column for own metadata, if any hit has some."""
+    rows = [_row(rank, hit) for rank, hit in enumerate(hits, first_rank)]
+    fields = [", ".join(as_lines(hit.metadata)) for hit in hits]
+    if any(fields):
+        print_table((*COLUMNS, "metadata"), ((*row, own) for row, own in zip(rows, fields, strict=True)))
+    else:
+        print_table(COLUMNS, rows)
 
 
 def _row(rank: int, hit: "Hit") -> tuple[object, ...]:

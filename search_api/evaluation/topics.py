@@ -39,6 +39,7 @@ class Topic:
     description: str = ""
     openers: list[Callable[[], Example]] = field(default_factory=list)
     text: str = ""  # words to search by, beside the examples or in their place
+    images: list[str] = field(default_factory=list)  # as the file names that of each example
 
     def examples(self) -> list[Example]:
         """Reads the images and masks."""
@@ -48,11 +49,12 @@ class Topic:
 def read_topics(path: Path) -> list[Topic]:
     """Images and masks are named relative to the file."""
     return parse_topics(
-        read_text(path), str(path), lambda name: from_file(_beside(path, name)), lambda name: _beside(path, name)
+        read_text(path), str(path), lambda name: from_file(beside(path, name)), lambda name: beside(path, name)
     )
 
 
-def _beside(path: Path, name: str) -> Path:
+def beside(path: Path, name: str) -> Path:
+    """The file that a topics file means by a name."""
     return path.parent / name.replace("\\", "/")
 
 
@@ -78,6 +80,7 @@ def parse_topics(
         if row.get("image"):
             topic.openers.append(partial(_open, row, box, image, mask))
             topic.openers[-1]()
+            topic.images.append(row.get("image"))
         elif box or row.get("mask"):
             raise row.error("there is a box or a mask, but no image")
         if len(topic.openers) > MAX_EXAMPLES:

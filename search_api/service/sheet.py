@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PIL import Image, ImageDraw, ImageFont
 
 from indexer.errors import BadInput
 from indexer.store.collection import Collection
-from search_api.retrieval.hits import Hit
+
+if TYPE_CHECKING:
+    from search_api.retrieval.hits import Hit
 
 CELL, PICTURE, COLUMNS = (304, 276), (288, 216), 5
 MAX_HITS = 200
@@ -21,16 +24,22 @@ def clock(seconds: float) -> str:
     return f"{start}:{tenths / 10:04.1f}"
 
 
-def marked_thumbnail(collection: Collection, hit: Hit, size: tuple[int, int] = PICTURE) -> Image.Image:
+def marked_thumbnail(collection: Collection, hit: "Hit", size: tuple[int, int] = PICTURE) -> Image.Image:
     """The hit's thumbnail, fitted into `size`, with its box drawn."""
-    scale = min(size[0] / hit.width, size[1] / hit.height)
     with Image.open(collection.thumbnail(hit.frame)) as stored:
-        picture = stored.resize((max(1, round(hit.width * scale)), max(1, round(hit.height * scale))))
-    if hit.box:
-        x, y, width, height = (value * scale for value in hit.box)
-        corners = (x, y, x + max(0, width - 1), y + max(0, height - 1))
-        ImageDraw.Draw(picture).rectangle(corners, outline=VERIFIED if hit.verified else LIKELY, width=2)
-    return picture
+        return marked(stored, (hit.width, hit.height), hit.box, VERIFIED if hit.verified else LIKELY, size)
+
+
+def marked(
+    picture: Image.Image, original: tuple[int, int], box: Sequence[float] | None, colour: str, size: tuple[int, int]
+) -> Image.Image:
+    """A picture of an original of that width and height, fitted into `size`, with a box of the original drawn."""
+    scale = min(size[0] / original[0], size[1] / original[1])
+    fitted = picture.resize((max(1, round(original[0] * scale)), max(1, round(original[1] * scale))))
+    if box:
+        x, y, width, height = (value * scale for value in box)
+        ImageDraw.Draw(fitted).rectangle((x, y, x + max(0, width - 1), y + max(0, height - 1)), outline=colour, width=2)
+    return fitted
 
 
 def check_sheet_name(path: Path) -> None:
@@ -39,7 +48,7 @@ def check_sheet_name(path: Path) -> None:
         raise BadInput(f"a contact sheet is a .png, .jpg or .webp file, not {path.name}")
 
 
-def contact_sheet(collection: Collection, hits: Sequence[Hit], first_rank: int = 1) -> Image.Image:
+def contact_sheet(collection: Collection, hits: Sequence["Hit"], first_rank: int = 1) -> Image.Image:
     """Of the first MAX_HITS. A green box is verified; an amber one is the most similar region."""
     hits = hits[:MAX_HITS]
     columns, rows = min(COLUMNS, max(1, len(hits))), max(1, -(-len(hits) // COLUMNS))
