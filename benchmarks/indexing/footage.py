@@ -4,6 +4,7 @@ import json
 from fractions import Fraction
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 
@@ -19,8 +20,14 @@ REELS = {
 }
 
 
-def programme(videos: Path, kind: str, minutes: float, work: Path) -> tuple[Path, list[int]]:
-    """The file, which is kept in `work`, and the first frame of each shot that `cuts.json` lists."""
+class Programme(NamedTuple):
+    path: Path
+    frames: int
+    starts: list[int]  # the first frame of each shot that `cuts.json` lists
+
+
+def programme(videos: Path, kind: str, minutes: float, work: Path) -> Programme:
+    """Whole turns of a reel. The file is kept in `work`."""
     clips, listed = REELS[kind], json.loads((videos / "cuts.json").read_text())
     starts, length = [], 0
     for name, count in clips.items():
@@ -32,7 +39,7 @@ def programme(videos: Path, kind: str, minutes: float, work: Path) -> tuple[Path
         _write_reel({videos / name: count for name, count in clips.items()}, reel)
     if not path.exists():
         _repeat(reel, path, length, turns)
-    return path, [turn * length + start for turn in range(turns) for start in starts]
+    return Programme(path, turns * length, [turn * length + start for turn in range(turns) for start in starts])
 
 
 def _write_reel(clips: dict[Path, int], path: Path) -> None:
