@@ -23,6 +23,7 @@ PLACEHOLDERS = {"-", "–", "—", "?", "n/a", "na", "#n/a", "nan", "null", "non
 GROUP_MARKS = "'’\u00a0\u202f "  # between thousands, beside whichever of point and comma is not the decimal mark
 CLEAR_DAYS = ("%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y")
 CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+CODE_LIKE = re.compile(r"\d{1,3}([. ]\d{3}){2,}")  # could be millions, but also a telephone number or an IP address
 DATE_LIKE = re.compile(r"\d{1,2}[/.-](\d{1,2}|[A-Za-z]{3})[/.-]\d{2}(\d{2})?\b.*")
 
 
@@ -115,7 +116,9 @@ def _likeliest(readings: Mapping[str, Reading], followed: set[str], separator: s
 
 
 def _loses_nothing(reading: Reading) -> bool:
-    """Not so if 1.1 and 1.10 are both there, as they may be versions or chapters."""
+    """Not so if all cells look like codes, or if 1.1 and 1.10 are both there, as they may be versions or chapters."""
+    if all(map(CODE_LIKE.fullmatch, reading)):
+        return False
     fractions = [meaning for cell, meaning in reading.items() if isinstance(meaning, float) and "," not in cell]
     return len(set(fractions)) == len(fractions)
 
