@@ -27,7 +27,8 @@ settings.load_profile("seeded")
 
 def pytest_sessionfinish(session):
     """In CI a skipped test is a failure."""
-    if os.environ.get("CI") and session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped"):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")  # which only the main process has
+    if os.environ.get("CI") and reporter and reporter.stats.get("skipped"):
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
