@@ -115,7 +115,9 @@ def test_a_source_in_a_bucket_works_like_one_on_disk(
         source
     ]
     proxy.seen.clear()
-    assert "2 unchanged" in resight("index", source, "-c", folder).stdout
+    table = bucket.put("fields.csv", b"path,channel\nthree.mp4,BBC1\n")
+    said = resight("index", source, "--metadata", table, "-c", folder).stdout
+    assert "2 unchanged" in said and "metadata of 1 file" in said
     assert not [path for _, path in proxy.seen if "three.mp4" in path or "sub/" in path]
 
     client = make_client(folder)

@@ -29,3 +29,13 @@ def test_an_old_java_is_refused_and_replaced_only_in_ci(tmp_path, java, ci, stat
     result = subprocess.run(["/bin/sh", SCRIPT, "java"], env=environment, input="", capture_output=True, text=True)
     assert (result.returncode, "apt-get install" in result.stdout) == (status, installs)
     assert ("17 or later" in result.stderr) == bool(status)
+
+
+@pytest.mark.parametrize(("version", "status"), [("25.0.1", 0), ("17.0.15", 1)])
+def test_a_second_java_may_serve_for_elasticsearch_9(tmp_path, version, status):
+    (tmp_path / "release").write_text(f'JAVA_VERSION="{version}"\n')
+    for name in ("sed", "head", "id", "sort", "tail"):
+        (tmp_path / name).symlink_to(shutil.which(name))
+    environment = {"PATH": str(tmp_path), "ES_JAVA_HOME": str(tmp_path)}
+    result = subprocess.run(["/bin/sh", SCRIPT, "java21"], env=environment, input="", capture_output=True, text=True)
+    assert (result.returncode, "ES_JAVA_HOME" in result.stderr) == (status, bool(status))
