@@ -16,6 +16,7 @@ from search_api.appearances.shown import STAGE, STAGED_SIDES
 from search_api.appearances.views import COLOURS, patch_colours
 
 BACKGROUND_FRAMES = 96
+FEWEST_PARTS = 2000  # a smaller sample counts for less, or the one picture of a new collection would be learnt by heart
 RESEMBLES = 0.7  # a part of the background with this cosine to the object may be the object, so it is left out
 LEAVES, LEAF_RADII = 1500, (3, 120)  # of a made-up backdrop; the radii are in pixels
 
@@ -46,7 +47,7 @@ class Background:
         """What the parts teach that resemble none of these patches. All the parts count as much as one patch."""
         resembling = (self.parts @ own.T).max(axis=1) >= RESEMBLES
         unlearnt = _taught_by(self.parts[resembling], self.colours[resembling]) * -1
-        return (self.taught + unlearnt) * (1 / len(self.parts))
+        return (self.taught + unlearnt) * (1 / max(len(self.parts), FEWEST_PARTS))
 
 
 def backdrops_of(collection: Collection, table: FrameTable) -> Backdrops:

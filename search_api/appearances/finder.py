@@ -21,6 +21,7 @@ from search_api.appearances.appearance import Appearance, Sought, TrackPoint
 from search_api.appearances.background import Background, backdrops_of
 from search_api.appearances.evidence import Evidence
 from search_api.appearances.inquiry import Finding, Inquiry
+from search_api.appearances.scouting import scout
 from search_api.appearances.screening import screen
 from search_api.retrieval.question import Conditions
 from search_api.service.core import Service
@@ -101,6 +102,7 @@ class Sweep:
     least: float
     progress: Progress
     ended: threading.Event = field(default_factory=threading.Event)
+    scouts: bool = False  # whether faint leads in video get only a few looks, which suits many absent topics
 
     def appearances(self, rows: Sequence[int]) -> list[Appearance]:
         """In the copies of one content, given by their first rows."""
@@ -131,7 +133,8 @@ class Sweep:
             return []
         inquiry = Inquiry(self.collection, content, self.least, tick)
         try:
-            return inquiry.in_original(self.table.locate(content.id), leads)
+            path = self.table.locate(content.id)
+            return scout(inquiry, path, leads) if self.scouts and content.fps else inquiry.in_original(path, leads)
         except (Unavailable, Unreadable, OSError) as error:
             self.progress.problem(_name(self.table, row)[1], f"only its keyframes were looked at: {error}")
             return inquiry.in_keyframes(leads)

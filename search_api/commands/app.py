@@ -7,7 +7,7 @@ from typing import Any
 import typer
 
 from indexer.errors import BadInput, ResightError
-from search_api.commands import crowd, evaluate, find, index, search, segment, serve, upkeep
+from search_api.commands import crowd, evaluate, find, index, search, segment, serve, standing, upkeep, watch
 from search_api.commands.console import tell
 from search_api.commands.options import FAILED, WRONG_CALL
 
@@ -15,6 +15,7 @@ Command = Callable[..., None]
 
 COMMANDS: list[Command] = [
     index.index,
+    watch.watch,
     search.search,
     find.find,
     evaluate.run,
@@ -27,6 +28,7 @@ COMMANDS: list[Command] = [
     upkeep.repoint,
 ]
 CROWD_STEPS: list[Command] = [crowd.clean, crowd.workers, crowd.boxes, crowd.fuse]
+STANDING: dict[str, Command] = {"add": standing.add, "list": standing.show, "stop": standing.stop}
 
 
 def _explained(command: Command) -> Command:
@@ -60,3 +62,8 @@ steps = typer.Typer(help="Make masks from the traces of many workers.", no_args_
 for command in CROWD_STEPS:
     steps.command()(_explained(command))
 app.add_typer(steps, name="crowd")
+
+deeds = typer.Typer(help="Choose the topics for which each new file is checked.", no_args_is_help=True)
+for name, command in STANDING.items():
+    deeds.command(name)(_explained(command))
+app.add_typer(deeds, name="standing")

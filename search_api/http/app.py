@@ -11,6 +11,7 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from indexer.errors import BadInput, Busy, Full, NotFound, ResightError, TooLarge, Unavailable
 from search_api.http import (
+    alerts,
     appearance_files,
     appearances,
     bodies,
@@ -30,10 +31,12 @@ from search_api.http import (
 from search_api.http.access import Access
 from search_api.http.context import Context
 from search_api.http.observing import observe
+from search_api.monitoring.inbox import Inbox
 from search_api.service.core import Service
 from search_api.values.faults import explain
 
 BLUEPRINTS = (
+    alerts,
     appearance_files,
     appearances,
     browse,
@@ -80,7 +83,7 @@ def create_app(service: Service, access: Access) -> APIFlask:
     app.config.update(bodies.LIMITS, OPENAPI_VERSION="3.1.0", VALIDATION_ERROR_STATUS_CODE=400)
     app.config.update(HTTP_ERROR_SCHEMA=ERROR_SCHEMA, VALIDATION_ERROR_SCHEMA=ERROR_SCHEMA, AUTO_SERVERS=False)
     app.request_class = bodies.CountingRequest
-    app.extensions["resight"] = Context(service, access)
+    app.extensions["resight"] = Context(service, access, Inbox(service.collection))
     for module in BLUEPRINTS:
         app.register_blueprint(module.blueprint)
     observe(app)

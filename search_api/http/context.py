@@ -13,6 +13,7 @@ from indexer.errors import Busy
 from indexer.parallel import cores
 from search_api.http.access import Access
 from search_api.http.bodies import pay_for_form
+from search_api.monitoring.inbox import Inbox
 from search_api.service.core import Service
 from search_api.service.jobs import Jobs
 
@@ -38,6 +39,7 @@ class Context:
 
     service: Service
     access: Access
+    inbox: Inbox
     jobs: Jobs = field(default_factory=Jobs)
     warm: threading.Event = field(default_factory=threading.Event)
     running: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(turns()))

@@ -7,8 +7,8 @@ import resource
 import socket
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from flask import Flask
@@ -24,6 +24,9 @@ from search_api.http.app import create_app
 from search_api.http.bodies import MAX_BODY, TOO_LARGE
 from search_api.http.context import MAX_WAITING, turns
 from search_api.http.observing import log
+from search_api.monitoring.monitor import Monitor
+from search_api.monitoring.outlets import Outlet
+from search_api.monitoring.running import Teller
 from search_api.service.core import Service
 from search_api.service.uploads import DEFAULT_QUOTA_MB
 from search_api.values.budget import DEFAULT_MB, MB
@@ -78,8 +81,13 @@ def http_server(app: Flask, listener: socket.socket) -> BaseWSGIServer:
     return server
 
 
-def serve(folder: Path, host: str, port: int, ready: Callable[[str], None]) -> None:
-    """Until interrupted. It listens at once, and calls `ready` with its URL when it is warm."""
+def serve(
+    folder: Path, host: str, port: int, ready: Callable[[str], None], outlets: Sequence[Outlet], teller: Teller
+) -> None:
+    """Until interrupted. It listens at once, and calls `ready` with its URL when it is warm.
+
+    Where it may write, it also checks new files for the standing topics, and sends the alerts to the `outlets`.
+    """
     access = Access.from_environment(host)
     memory = _megabytes("RESIGHT_DECODE_MB", DEFAULT_MB, least=512)
     quota = _megabytes("RESIGHT_UPLOADS_MB", DEFAULT_QUOTA_MB, least=1)
@@ -89,6 +97,8 @@ def serve(folder: Path, host: str, port: int, ready: Callable[[str], None]) -> N
     with _listen(host, port) as listener, isolated(min(turns(), MAX_DECODERS), memory):
         pool()  # before the threads below each take a heap
         service = Service(Collection.create(folder).folder)
+        if outlets:
+            service.collection.check_writable()
         service.uploads.quota = quota
         app = create_app(service, access)
         loop = threading.Thread(target=http_server(app, listener).run, daemon=True)
@@ -97,12 +107,17 @@ def serve(folder: Path, host: str, port: int, ready: Callable[[str], None]) -> N
         app.extensions["resight"].warm.set()
         shown_host = f"[{host}]" if ":" in host else host
         ready(f"http://{shown_host}:{listener.getsockname()[1]}")
-        while loop.is_alive():
-            try:
-                service.uploads.sweep()
-            except OSError as error:
-                log.warning("expired uploads cannot be deleted: %s", error)
-            loop.join(SWEEP_SECONDS)
+        with Monitor(service, outlets, teller).running() if service.collection.is_writable else nullcontext():
+            while loop.is_alive():
+                _sweep_uploads(service)
+                loop.join(SWEEP_SECONDS)
+
+
+def _sweep_uploads(service: Service) -> None:
+    try:
+        service.uploads.sweep()
+    except OSError as error:
+        log.warning("expired uploads cannot be deleted: %s", error)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -1,7 +1,7 @@
 """Topics from the table that `resight run` reads, with the images that it names, or from a bundle."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -93,6 +93,17 @@ def import_topics(
         data, work = files[bundle.TABLE], _bundled_work(files, name)
     given = _Files(service, files)
     arrivals = _arrivals(service, _parsed(name, data, given), work, name)
+    return _admit(service, user, name, arrivals, given.used.values(), replace)
+
+
+def keep_topics(service: Service, user: str, name: str, parsed: Sequence[Topic]) -> list[StoredTopic]:
+    """Import topics whose images are uploads or frames already. `name` says in a refusal where they come from."""
+    return _admit(service, user, name, _arrivals(service, parsed, BundledWork(), name), [], replace=False)[0]
+
+
+def _admit(
+    service: Service, user: str, name: str, arrivals: Sequence[_Arrival], images: Iterable[bytes], replace: bool
+) -> tuple[list[StoredTopic], list[str]]:
     topics = Topics(service.collection)
     with topics.naming():
         pairs = list(zip(arrivals, _namesakes(topics.all(), arrivals), strict=True))
@@ -101,7 +112,7 @@ def import_topics(
         topics.check_room(sum(known is None for _, known in pairs))
         for arrival, known in pairs:
             _rehearse(user, arrival, known)
-        for image in given.used.values():
+        for image in images:
             service.uploads.keep(image)
         imported = [_store(topics, user, arrival, known, replace) for arrival, known in pairs]
     notes = [note for arrival, known in pairs if known for note in _differences(known.about, arrival.about, replace)]

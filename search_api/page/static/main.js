@@ -1,5 +1,7 @@
 // Signs in if the server asks for it, and then shows the view that the address names: #/VIEW/ID?PARAMETERS.
 
+import { showTally } from "./alerts/tally.js";
+import { alertsView } from "./alerts/view.js";
 import { collectionView } from "./collection/view.js";
 import { cutView } from "./crowd/lists.js";
 import { seekView } from "./crowd/lobby.js";
@@ -15,7 +17,7 @@ import { signInView } from "./signin.js";
 import { showTools } from "./tools.js";
 import { topicsView } from "./topics/view.js";
 
-const VIEWS = { search: searchView, collection: collectionView, topics: topicsView, cut: cutView, seek: seekView };
+const VIEWS = { search: searchView, collection: collectionView, topics: topicsView, alerts: alertsView, cut: cutView, seek: seekView };
 const INVITING = ["cut", "seek"]; // the views whose address may hold an invitation, which stands in for a token
 
 const main = document.querySelector("main");
@@ -54,7 +56,7 @@ function navigate() {
   }
   if (!session.role) fill(tools, userField);
   for (const link of links) link.ariaCurrent = link.hash.startsWith(`#/${name}`) ? "page" : null;
-  document.title = `${links.find((link) => link.ariaCurrent).textContent} · Resight`;
+  document.title = `${links.find((link) => link.ariaCurrent).firstChild.textContent} · Resight`;
   return show(VIEWS[name], { id, parameters });
 }
 
@@ -72,6 +74,7 @@ function start() {
     if (session.role) {
       await refreshStatus();
       showTools(tools, signedIn.signal);
+      showTally(links.find((link) => link.hash === "#/alerts"), signedIn.signal);
       addEventListener("signedout", signOut, { signal: signedIn.signal });
     }
     addEventListener("hashchange", navigate);

@@ -27,13 +27,36 @@ const inSameFile = (a, b) => a.source === b.source && a.path === b.path && conte
 /** Those of a finding that lie in the file of a hit or an appearance. */
 export const tracksIn = (finding, hit) => finding?.appearances.filter((other) => inSameFile(other, hit)) ?? [];
 
+/** The moment at which it is seen best, with its box. */
+export function still(appearance) {
+  const { frame, time, keyframes_only } = appearance;
+  const address = isPhoto(appearance) || keyframes_only ? thumbnailUrl(frame) : pictureUrl(frame, STILL_SIZE);
+  return thumbnail({ ...appearance, box: boxAt(appearance, time) }, address);
+}
+
+/** When it is there, and how sure that is. */
+export function facts(appearance) {
+  const { start, end, confidence, keyframes_only } = appearance;
+  return joined(!isPhoto(appearance) && `${clock(start, 1)}–${clock(end, 1)}`, percent(confidence), keyframes_only && "by keyframes only");
+}
+
 function entry(appearance, onclick) {
-  const { frame, path, start, end, time, confidence, keyframes_only } = appearance;
-  const still = isPhoto(appearance) || keyframes_only ? thumbnailUrl(frame) : pictureUrl(frame, STILL_SIZE);
-  const picture = thumbnail({ ...appearance, box: boxAt(appearance, time) }, still);
-  const facts = joined(!isPhoto(appearance) && `${clock(start, 1)}–${clock(end, 1)}`, percent(confidence), keyframes_only && "by keyframes only");
-  const words = h("span.grow", {}, h("b", {}, fileName(path)), h("span.muted", {}, facts));
-  return h("li", {}, h("button.choice.subject", { onclick, title: `${appearance.source}/${path}` }, h("span.tile", {}, picture), words));
+  const { source, path } = appearance;
+  const words = h("span.grow", {}, h("b", {}, fileName(path)), h("span.muted", {}, facts(appearance)));
+  return h("li", {}, h("button.choice.subject", { onclick, title: `${source}/${path}` }, h("span.tile", {}, still(appearance)), words));
+}
+
+/** Fills `screen` with an appearance, large, and plays it. Those of `all` that lie in its file are drawn too. */
+export async function present(screen, appearance, all, onHit, signal) {
+  const own = all.filter((other) => inSameFile(other, appearance));
+  if (isPhoto(appearance)) return fill(screen, photograph(appearance, own));
+  fill(screen, waiting("Opening the video"));
+  try {
+    const film = await loadFilm(appearance.frame, signal);
+    fill(screen, new Player(film, { start: appearance.start, play: true, hits: own, tracks: own, current: appearance, onHit, signal }).element);
+  } catch (error) {
+    if (!signal.aborted) fill(screen, failure(error));
+  }
 }
 
 function photograph(appearance, others) {
@@ -63,13 +86,6 @@ export function showFinding(finding) {
   const [list, screen, state, controls] = [h("ol", { "aria-label": "Appearances" }), h("div.player"), h("div.grow.facts"), h("div.row")];
   let [showing, drawn] = [null, ""];
 
-  async function play(appearance, signal) {
-    fill(screen, waiting("Opening the video"));
-    const film = await loadFilm(appearance.frame, signal);
-    const own = tracksIn(finding, appearance);
-    fill(screen, new Player(film, { start: appearance.start, play: true, hits: own, tracks: own, current: appearance, onHit: choose, signal }).element);
-  }
-
   function choose(appearance) {
     showing?.abort();
     showing = new AbortController();
@@ -77,8 +93,7 @@ export function showFinding(finding) {
     const chosen = list.children[finding.appearances.indexOf(appearance)].firstChild;
     for (const control of list.querySelectorAll("button")) control.ariaCurrent = control === chosen;
     chosen.focus();
-    if (isPhoto(appearance)) fill(screen, photograph(appearance, tracksIn(finding, appearance)));
-    else play(appearance, signal).catch((error) => signal.aborted || fill(screen, failure(error)));
+    present(screen, appearance, finding.appearances, choose, signal);
   }
 
   const bar = h("div");

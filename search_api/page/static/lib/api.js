@@ -35,6 +35,7 @@ async function explained(response) {
 const json = async (...parts) => (await request(...parts)).json();
 export const get = (path, options) => json("GET", path, undefined, options);
 export const post = (path, body, options) => json("POST", path, body, options);
+export const put = (path, body) => json("PUT", path, body);
 export const patch = (path, body) => json("PATCH", path, body);
 export const remove = (path, options) => request("DELETE", path, undefined, options);
 

@@ -1,3 +1,4 @@
+import { standingButton } from "../alerts/standing.js";
 import { formOf, get, patch, post, remove, withQuery } from "../lib/api.js";
 import { button, empty, field, heading, iconButton } from "../lib/controls.js";
 import { ask, report } from "../lib/dialogs.js";
@@ -50,11 +51,11 @@ export async function topicsView(root, { signal }) {
   function row(topic) {
     const example = topic.examples.find(({ missing }) => !missing);
     const picture = h("span.tile", {}, example ? cutout(example) : h("span.frame"));
-    const words = h("div.grow", {}, h("a", { href: searchAddress({ topic: topic.id }) }, topic.name), h("p.muted.clamped", {}, topic.description));
+    const words = h("div.grow", {}, h("a", { href: searchAddress({ topic: topic.id }) }, topic.name), topic.standing && h("span.badge.good.standing", {}, "Standing"), h("p.muted.clamped", {}, topic.description));
     const edit = iconButton(`Edit ${topic.name}`, "pencil", async () => (await editTopic(topic)) && load());
     const drop = iconButton(`Delete ${topic.name}`, "bin", async () => (await deleteTopic(topic)) && load());
     const cells = [topic.category && h("span.badge", {}, topic.category), ...[topic.relevant, topic.not_relevant, topic.saved].map(number)];
-    return h("tr", {}, [h("div.row.subject", {}, picture, words), ...cells, topic.users.join(", "), mayWrite() && h("div.row.tight", {}, edit, drop)].map((cell) => h("td", {}, cell)));
+    return h("tr", {}, [h("div.row.subject", {}, picture, words), ...cells, topic.users.join(", "), mayWrite() && h("div.row.tight", {}, standingButton(topic, load), edit, drop)].map((cell) => h("td", {}, cell)));
   }
 
   async function load() {
