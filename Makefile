@@ -14,7 +14,7 @@ demo-elasticsearch: install
 	$(BIN)/python -m scripts.elasticsearch_server $(BIN)/python -m scripts.demo --engine {url}
 
 test: .venv/.installed-test
-	sh scripts/system_packages.sh java mvn chromium firefox-esr openssl
+	sh scripts/system_packages.sh java21 mvn chromium firefox-esr openssl
 	$(BIN)/python -m pytest
 
 lint: .venv/.installed-test
