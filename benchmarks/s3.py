@@ -65,15 +65,15 @@ def compare(kind: str, files: list[Path], server: s3_server.Server, work: Path) 
     from_disk, from_s3 = 2 * frames / (seconds[0] + seconds[3]), 2 * frames / (seconds[1] + seconds[2])
     megabytes = sum(file.stat().st_size for file in files) / 1e6
     print(
-        f"{len(files)} {kind}, {megabytes:.0f} MB, {frames} frames: {from_disk:.2f} frames a second from disk, "
+        f"{len(files)} {kind}, {megabytes:.1f} MB, {frames} frames: {from_disk:.2f} frames a second from disk, "
         f"{from_s3:.2f} from S3, which is {from_s3 / from_disk:.0%}"
     )
 
 
 if __name__ == "__main__":
     parser = options(__doc__)
-    parser.add_argument("--photos", type=int, default=40, help="how many, of landmarks/gallery")
-    parser.add_argument("--videos", type=int, default=6, help="how many, of tracks/gallery")
+    parser.add_argument("--photos", type=int, default=32, help="how many, of landmarks/gallery")
+    parser.add_argument("--videos", type=int, default=4, help="how many, of tracks/gallery")
     given = parser.parse_args()
     photos = sorted((given.data / "landmarks" / "gallery").iterdir())[: given.photos]
     videos = sorted((given.data / "tracks" / "gallery").iterdir())[: given.videos]

@@ -27,12 +27,16 @@ _downloads = threading.Semaphore(MAX_DOWNLOADS)
 
 
 class Uploaded(BaseModel):
+    """The id by which other routes take the image, and its size when upright."""
+
     id: str
     width: int
     height: int
 
 
 class Size(BaseModel):
+    """How large a picture is wanted."""
+
     size: Annotated[int, Field(ge=16, le=JPEG_SIDE, description="The longer side at most, in pixels")] = JPEG_SIDE
 
 
@@ -89,7 +93,7 @@ def _send_object(video: BucketPath, etag: str) -> Response:
     The server is never handed the object as a file, which it would read in the one loop that serves all clients."""
     size = video.stat().st_size
     pieces = (fetched(video, start, min(start + PIECE, size)) for start in range(0, size, PIECE))
-    response = Response(pieces, mimetype=media_type(video), headers={"Content-Length": size})
+    response = Response(pieces, mimetype=media_type(video), headers={"Content-Length": str(size)})
     response.set_etag(etag)
     response.make_conditional(request, accept_ranges=True, complete_length=size)
     if response.status_code == 206:
