@@ -19,8 +19,8 @@ from indexer.pipeline.publish import publish
 from indexer.pipeline.removal import remove
 from indexer.pipeline.repair import rebuild
 from indexer.store.collection import Collection
-from indexer.store.files import read_json
 from indexer.store.frames import load
+from indexer.store.state import State
 from search_api.service.core import Service
 from tests import misbehaving
 from tests.helpers import film, pan, photo, save
@@ -135,7 +135,7 @@ def test_verify_says_what_it_cannot_repair(resight, tmp_path):
     (tmp_path / "away.png").rename(tmp_path / "s" / "coffee.png")
     for copies in ("manifests", "spare-manifests"):
         min(folder.glob(f"{copies}/*")).write_text('{"sour')
-    assert "resight verify" in resight("status", "-c", folder, status=1).stderr
+    assert "resight verify" in resight("rebuild", "-c", folder, status=1).stderr
     assert "resight index" in resight("verify", "-c", folder, status=1).stdout
     resight("index", tmp_path / "s", "-c", folder)
     assert holdings(folder) == before
@@ -231,6 +231,7 @@ def test_verify_finds_an_index_with_the_right_count_of_wrong_frames(resight, cop
 @pytest.mark.parametrize("upkeep", ["rebuild", "verify"])
 def test_upkeep_parses_each_manifest_once(resight, copy_collection, monkeypatch, upkeep):
     folder, parsed = copy_collection(), []
-    monkeypatch.setattr("indexer.store.catalog.read_json", lambda path: parsed.append(path) or read_json(path))
+    real = State.apply
+    monkeypatch.setattr(State, "apply", lambda state, manifest: parsed.append(manifest.path) or real(state, manifest))
     resight(upkeep, "-c", folder)
     assert parsed == sorted(folder.glob("manifests/*"))

@@ -1,7 +1,6 @@
 """What keeps a large collection quick, shown on a small one."""
 
 import os
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,8 +9,9 @@ from hypothesis import strategies as st
 
 from indexer.features.sift import detect
 from indexer.media.content import Content
+from indexer.store import checkpoint
 from indexer.store.catalog import Catalog
-from indexer.store.collection import Collection
+from indexer.store.collection import Collection, Published
 from indexer.store.filters import EVERYTHING
 from indexer.store.records import File
 from indexer.store.table import FrameTable
@@ -29,9 +29,8 @@ def test_a_saved_table_is_the_catalogs(tmp_path_factory, listed):
     for name, frames, copy in listed:
         filmed = (1.0, [float(time) for time in range(frames)], [0.0, 2.0][: 1 + frames // 3], 5.0) if frames else ()
         catalog.record([File(source.id, os.fsdecode(name), 1, 2, Content(f"{frames}{copy:023}", 4, 3, None, *filmed))])
-    published = SimpleNamespace(generation="g", catalog=catalog.version)
-    FrameTable.of(catalog).save(collection.table(published))
-    table = FrameTable.saved(collection, published)
+    saved = checkpoint.save(collection.checkpoint, checkpoint.layers_of(catalog.state))
+    table = FrameTable.saved(collection, Published(catalog=catalog.version, checkpoint=saved))
     assert list(table.entries()) == sorted(catalog.indexed(), key=lambda entry: entry[0].key)
     assert table.sources == catalog.sources and sorted(table.sample(99)) == list(range(len(table)))
     for row in range(len(table)):
@@ -46,7 +45,7 @@ def test_a_search_reads_manifests_only_when_its_table_is_damaged(resight, search
     asked = (media / "photos/brick.png", "-c", folder, "--mode", "bow")
     before = search(*asked)
     assert not reads
-    (table,) = folder.glob("generations/*/*.table")
+    (table,) = folder.glob("checkpoint/*.layer")
     whole = table.read_bytes()
     table.write_bytes(whole[:700] + bytes(100) + whole[800:])
     assert search(*asked) == before and reads
@@ -60,7 +59,7 @@ def test_a_new_file_leaves_the_segments_as_they_are(resight, copy_collection, tm
     resight("index", save(tmp_path / "new.png", photo("rocket", (160, 120))), "-c", folder)
     after = {path: path.stat().st_mtime_ns for path in folder.glob("index/*/*.segment")}
     assert before.items() < after.items() and len(after) == len(before) + 1
-    assert len(list(folder.glob("generations/*/*.table"))) == 1
+    assert len(list(folder.glob("checkpoint/*"))) == 1
 
 
 @pytest.mark.parametrize(("mode", "rescored", "verified"), [("bow", 1, 2), ("bow:rescored=1", 100, 1)])

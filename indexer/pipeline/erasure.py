@@ -34,7 +34,7 @@ def prune(collection: Collection, catalog: Catalog) -> None:
     with collection.lock(), collection.lock("features"):
         catalog.refresh()
         needed = {content.id for _, content in catalog.indexed()} | _awaited(catalog)
-        recorded = {id for id, _ in catalog.contents}
+        recorded = set(catalog.state.readings)
         misread = _misread_frames(catalog)
         for path in _stored(collection):
             content = _content_of(path)
@@ -59,16 +59,13 @@ def _awaited(catalog: Catalog) -> set[str]:
 
 def _misread_frames(catalog: Catalog) -> set[str]:
     """The frames that earlier readers saw in a file, and today's did not when they read it again."""
-    current = [content for content in catalog.contents.values() if content.is_current]
-    read_again = {content.id for content in current}
-    outdated = [
-        content
-        for content in (*catalog.superseded, *catalog.contents.values())
-        if not content.is_current and content.id in read_again
-    ]
-    ids = {content.id for content in outdated}
-    confirmed = {frame for content in current if content.id in ids for frame in content.frames}
-    return {frame for content in outdated for frame in content.frames} - confirmed
+    misread = set()
+    for readings in catalog.state.readings.values():
+        current = [reading for reading in readings if reading.is_current]
+        if 0 < len(current) < len(readings):
+            confirmed = {frame for reading in current for frame in reading.frames}
+            misread |= {frame for reading in readings for frame in reading.frames} - confirmed
+    return misread
 
 
 def _stored(collection: Collection, shard: str = "*") -> Iterator[Path]:

@@ -6,7 +6,8 @@ again, and frames get the newer families of features, when `index`, `rebuild` or
 
     format 1   keypoints and region vectors
     format 2   adds parts, and saves the table of frames beside the index
-    format 3   adds files' stamps, removed folders, spare manifests and `home.json`; its readers see more in a file
+    format 3   adds files' stamps, own metadata and times of adding, removed folders, packs and spares of manifests,
+               and `home.json`; a checkpoint replaces the table; its readers see more in a file
 """
 
 from pathlib import Path
@@ -47,12 +48,18 @@ def open_collection(folder: Path, progress: Progress = SILENT, engine: str | Non
 
 
 def raise_format(collection: Collection) -> None:
-    """Comes before anything new is written, so that an earlier release refuses what it could not read."""
-    if collection.format < FORMAT:
+    """Comes before anything new is written, so that an earlier release refuses what it could not read.
+
+    Earlier releases did not note when a file was added, so the time of its manifest stands for that. Packing the
+    manifests writes those times down, and from then on no copy or restore changes them."""
+    if collection.format < FORMAT or index_is_outdated(collection):
         with collection.lock():
+            folder = collection.folder / MANIFESTS
             if collection.format < FORMAT:
-                manifests.mend(collection.folder / MANIFESTS)  # gives each its spare
+                manifests.mend(folder)  # gives each its spare
                 collection.write_settings(collection.id)
+            if not collection.published().checkpoint:
+                manifests.pack(folder, manifests.loose_among(manifests.names_in(folder)))
 
 
 def index_is_outdated(collection: Collection) -> bool:

@@ -3,8 +3,10 @@
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,19 +15,34 @@ from indexer.encoding.generation import Generation, fit
 from indexer.engines import open_engine
 from indexer.engines.base import Document, Index, IndexLost
 from indexer.errors import Unavailable
+from indexer.features.networks.network import Network
 from indexer.features.vectors import family
 from indexer.parallel import each, slices
 from indexer.progress import SILENT, Progress
-from indexer.store import frames
+from indexer.store import checkpoint, frames, manifests
 from indexer.store.catalog import Catalog
 from indexer.store.collection import EMBEDDED, FORMAT, Collection, Published, new_id
+from indexer.store.files import write_atomic
+from indexer.store.filters import Facts
 from indexer.store.home import claim, is_at_home
+from indexer.store.layers import Layer
+from indexer.store.records import File
+from indexer.store.state import State
 from indexer.store.table import FrameTable
 
 SAMPLE = 2000  # frames that a generation is fitted to: enough for the largest vocabulary, in 0.5 GB at most
 OUTGROWN = 0.5  # the next generation is fitted once this many new frames have come for each that the last one saw
 NETWORK_SAMPLE = 32  # frames that tell which networks' vectors the collection has
 CHUNK = 128  # frames encoded at a time
+LOOSE_MANIFESTS = 32  # that may pile up before they are packed; every command lists them
+
+Encode = Callable[[str], Fields]  # gives what an index holds of the frame with this id
+
+
+class _Frame(NamedTuple):
+    key: int
+    facts: Facts
+    id: str
 
 
 def publish(
@@ -38,29 +55,47 @@ def publish(
 ) -> None:
     """Make the search index hold exactly the catalog's frames. `engine` moves it there.
 
-    An index that is said to hold this catalog is only counted, unless `compare_keys` is set."""
+    Only what has changed since the checkpoint is looked at, and the index is counted. If the count is wrong, if a
+    writer was killed while it changed the index, or if `compare_keys` is set, all keys are compared."""
     with collection.lock():
         catalog, old = catalog or collection.catalog(), collection.published()
         catalog.refresh()
         if old.index and old.engine != EMBEDDED and not is_at_home(collection):
             progress.stage(f"Leaving the indexes resight-{collection.id}-* alone, as this may be a copy", 0)
         claim(collection)
+        draft, count = _Draft(collection, catalog), catalog.frame_count
         new = replace(old, engine=engine or old.engine, catalog=catalog.version, format=FORMAT, owner=collection.id)
-        saved = None if refit else FrameTable.saved(collection, new)
-        table = saved or FrameTable.of(catalog)
-        if not len(table):
+        if not count:
             new = Published(new.engine, catalog=catalog.version, owner=new.owner)
         else:
-            networks = _networks(collection, table, old)
-            if refit or _outgrown(old, catalog.arrivals, len(table)) or networks != old.networks:
-                new = replace(new, generation=_fit(collection, table, networks, progress), index="")
-                new = replace(new, fitted_frames=len(table), fitted_arrivals=catalog.arrivals, networks=networks)
-            new = _fill(collection, table, new, old, progress, compare_keys)
-            if not saved or new.generation != old.generation:
-                table.save(collection.table(new))
+            networks = _networks(draft, old)
+            if refit or _outgrown(old, catalog.arrivals, count) or networks != old.networks:
+                new = replace(new, generation=_fit(collection, draft.table, networks, progress), index="")
+                new = replace(new, fitted_frames=count, fitted_arrivals=catalog.arrivals, networks=networks)
+            new = _fill(draft, new, old, progress, compare_keys)
+        new = replace(new, checkpoint=checkpoint.save(collection.checkpoint, draft.layers))
         if new != old:
             collection.publish(new)
+        _unfinished_mark(collection, new).unlink(missing_ok=True)
+        if len(loose := catalog.state.position.loose) > LOOSE_MANIFESTS:
+            manifests.pack(catalog.folder, loose)
         _sweep(collection, new, old)
+
+
+@dataclass
+class _Draft:
+    """The catalog as it is about to be published. A small change never needs the table."""
+
+    collection: Collection
+    catalog: Catalog
+
+    @cached_property
+    def layers(self) -> tuple[Layer, ...]:
+        return checkpoint.layers_of(self.catalog.state)
+
+    @cached_property
+    def table(self) -> FrameTable:
+        return FrameTable(self.collection.folder, self.layers)
 
 
 def purge(collection: Collection) -> None:
@@ -81,15 +116,15 @@ def _outgrown(published: Published, arrivals: int, count: int) -> bool:
     return not published.generation or fresh > OUTGROWN * published.fitted_frames
 
 
-def _networks(collection: Collection, table: FrameTable, old: Published) -> str:
+def _networks(draft: _Draft, old: Published) -> str:
     """By commas, the preset's global networks that the index holds already, or whose vectors most frames have."""
-    sample = table.sample_frames(NETWORK_SAMPLE)
-    return ",".join(
-        network.name
-        for network in frames.global_networks(collection)
-        if network.name in old.networks.split(",")
-        or 2 * sum(collection.features(family(network), frame).exists() for frame in sample) >= len(sample)
-    )
+
+    def is_common(network: Network) -> bool:
+        sample = draft.table.sample_frames(NETWORK_SAMPLE)
+        return 2 * sum(draft.collection.features(family(network), frame).exists() for frame in sample) >= len(sample)
+
+    held, wanted = old.networks.split(","), frames.global_networks(draft.collection)
+    return ",".join(network.name for network in wanted if network.name in held or is_common(network))
 
 
 def _fit(collection: Collection, table: FrameTable, networks: str, progress: Progress) -> str:
@@ -101,51 +136,96 @@ def _fit(collection: Collection, table: FrameTable, networks: str, progress: Pro
     return name
 
 
-def _fill(
-    collection: Collection, table: FrameTable, new: Published, old: Published, progress: Progress, compare_keys: bool
-) -> Published:
+def _fill(draft: _Draft, new: Published, old: Published, progress: Progress, compare_keys: bool) -> Published:
+    collection, state = draft.collection, draft.catalog.state
     generation, engine = Generation.load(collection.generation(new.generation)), open_engine(collection, new.engine)
+
+    def fields(frame: str) -> Fields:
+        return generation.fields(frames.load(collection, frame))
+
     index = None
     if new.index and new.engine == old.engine:
         with suppress(IndexLost):
             index = engine.open(new.index, generation.schema)
     if not index:
         new = replace(new, index=new_id())
-        index = engine.create(new.index, generation.schema)
-    if compare_keys or new != old or index.count() != len(table):
-        synchronise(index, table, lambda frame: generation.fields(frames.load(collection, frame)), progress)
+        synchronise(engine.create(new.index, generation.schema), draft.table, fields, progress)
+        return new
+
+    mark = _unfinished_mark(collection, new)
+    holds_checkpoint = bool(state.layers) and not compare_keys and not mark.exists()
+    if holds_checkpoint and (changes := _changed_files(state)):
+        write_atomic(mark, b"")
+        _apply(index, changes, fields, progress)
+    if not holds_checkpoint or index.count() != draft.catalog.frame_count:
+        write_atomic(mark, b"")
+        synchronise(index, draft.table, fields, progress)
     return new
 
 
-def synchronise(index: Index, table: FrameTable, fields: Callable[[str], Fields], progress: Progress) -> None:
+def _unfinished_mark(collection: Collection, published: Published) -> Path:
+    """This file exists while the index may hold other frames than the published checkpoint lists."""
+    return collection.generation(published.generation) / "unfinished"
+
+
+def _changed_files(state: State) -> list[tuple[File | None, File | None]]:
+    """For each place whose documents are not those of the checkpoint, the indexed files there then and now."""
+    indexed = ([file if file and file.content else None for file in pair] for pair in state.files.changes())
+    return [(old, new) for old, new in indexed if (old and old.key) != (new and new.key)]
+
+
+def _apply(index: Index, changes: list[tuple[File | None, File | None]], fields: Encode, progress: Progress) -> None:
+    arrived = sorted((frame for _, new in changes for frame in _frames_of(new)), key=lambda frame: frame.key)
+    _put(index, len(arrived), arrived.__getitem__, fields, progress)
+    if left := [frame.key for old, _ in changes for frame in _frames_of(old)]:
+        index.delete(np.array(left, np.int64))
+
+
+def _frames_of(file: File | None) -> list[_Frame]:
+    if not file or not file.content:
+        return []
+    facts = Facts.of(file)
+    return [_Frame(key, facts, frame) for key, frame in enumerate(file.content.frames, file.key)]
+
+
+def synchronise(index: Index, table: FrameTable, fields: Encode, progress: Progress) -> None:
     """Put the frames that `index` lacks, with the `fields` of each frame id, and delete those it should not have."""
     held, lacking = index.keys(), np.ones(len(table), bool)
     rows = table.rows(held)
     lacking[rows] = False
     missing = np.flatnonzero(lacking)
 
-    def document(row: int) -> Document:
-        return Document(int(table.keys[row]), table.facts(row), fields(table.frame(row)))
+    def frame(number: int) -> _Frame:
+        row = missing[number]
+        return _Frame(int(table.keys[row]), table.facts(row), table.frame(row))
 
-    def documents() -> Iterator[Document]:
-        progress.stage("Building the index", len(missing))
-        for part in slices(len(missing), CHUNK, CHUNK):
-            yield from each(document, missing[part])
-            progress.advance(len(missing[part]), frames=len(missing[part]))
-
-    if len(missing):
-        index.put(documents())
+    _put(index, len(missing), frame, fields, progress)
     if len(rows) < len(held):
         index.delete(np.setdiff1d(held, table.keys, assume_unique=True))
 
 
+def _put(index: Index, count: int, frame: Callable[[int], _Frame], fields: Encode, progress: Progress) -> None:
+    def document(number: int) -> Document:
+        key, facts, id = frame(number)
+        return Document(key, facts, fields(id))
+
+    def documents() -> Iterator[Document]:
+        progress.stage("Building the index", count)
+        for part in slices(count, CHUNK, CHUNK):
+            numbers = range(count)[part]
+            yield from each(document, numbers)
+            progress.advance(len(numbers), frames=len(numbers))
+
+    if count:
+        index.put(documents())
+
+
 def _sweep(collection: Collection, new: Published, old: Published) -> None:
-    """Delete generations, tables and indexes that are replaced, or were left half-made."""
+    """Delete generations, layers and indexes that are replaced, or were left half-made."""
     for folder in collection.generation("").glob("*"):
         if folder.name != new.generation:
             shutil.rmtree(folder, ignore_errors=True)
-    for path in set(collection.generation(new.generation).glob("*.table")) - {collection.table(new)}:
-        path.unlink()
+    checkpoint.sweep(collection.checkpoint, new.checkpoint)
     for name in {new.engine, old.engine}:
         with suppress(Unavailable):  # an engine that was left behind may well be gone
             engine = open_engine(collection, name)

@@ -20,9 +20,10 @@ from indexer.pipeline.publish import publish
 from indexer.progress import SILENT, Progress
 from indexer.store import manifests
 from indexer.store.activity import announced
-from indexer.store.catalog import Catalog, DamagedManifest, source_named
+from indexer.store.catalog import Catalog, source_named
 from indexer.store.collection import EMBEDDED, MANIFESTS, PUBLISHED, Collection
 from indexer.store.home import is_at_home
+from indexer.store.manifests import DamagedManifest
 from indexer.store.originals import Signature
 from indexer.store.presets import check_preset, choose_preset
 from indexer.store.records import File
@@ -46,7 +47,7 @@ def rebuild(
     collection.check_writable()
     preset = preset and check_preset(preset)
     engine = check_engine(engine or collection.published().engine)
-    catalog = collection.catalog()
+    catalog = collection.catalog(replay=True)
     raise_format(collection)
     if preset:
         choose_preset(collection, preset)
@@ -126,11 +127,13 @@ def _check_published(collection: Collection, findings: Findings) -> None:
 
 
 def _check_manifests(collection: Collection, findings: Findings) -> Catalog:
-    for name in manifests.mend(collection.folder / MANIFESTS):
+    with collection.lock():
+        restored = manifests.mend(collection.folder / MANIFESTS)
+    for name in restored:
         findings.repaired.append(f"{MANIFESTS}/{name} was missing or damaged, and is restored from its spare")
     while True:
         try:
-            return collection.catalog()
+            return collection.catalog(replay=True)
         except DamagedManifest as error:
             manifests.set_aside(error.path)
             findings.unrepaired.append(
@@ -166,7 +169,7 @@ def _check_originals(collection: Collection, catalog: Catalog, findings: Finding
 
 def _check_frames(collection: Collection, catalog: Catalog, findings: Findings, progress: Progress) -> None:
     """A file that an earlier `verify` cut down to its sound frames is checked against its whole record."""
-    whole = {file.place: catalog.contents.get((own.id, own.fps), own) for file, own in catalog.indexed()}
+    whole = {file.place: catalog.reading(own.id, own.fps) or own for file, own in catalog.indexed()}
     names = list(dict.fromkeys(frame for content in whole.values() for frame in content.frames))
     findings.checked = len(names)
     damaged = damaged_frames(collection, names, progress)

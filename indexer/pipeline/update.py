@@ -236,7 +236,7 @@ class _Run:
         for source, listing in self.listings.items():
             before = self.before[source.id]
             absent = {path for path in before.keys() - listing.files.keys() if listing.hidden_by(path) is None}
-            doubted = {path for id, path in self.catalog.missing if id == source.id and path in before}
+            doubted = self.catalog.missing_from(source.id) & before.keys()
             lost = {path for path in absent - listing.kept_out if self._is_lost(before[path], arrivals)}
             kept = set() if self.options.confirm_deletions else self._keep_doubtful(source, lost, doubted)
             gone, missing, back = (

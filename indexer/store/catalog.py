@@ -2,32 +2,27 @@
 
 import os
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
-from itertools import count
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from indexer.errors import NotFound, ResightError
+from filelock import FileLock
+
+from indexer.errors import NotFound
 from indexer.ids import content_id
 from indexer.media.content import Content
 from indexer.media.locations import Location
 from indexer.store import manifests
-from indexer.store.files import read_json
-from indexer.store.records import Departure, File, OwnFields, composed, readable
+from indexer.store.layers import DamagedLayer, Layer, open_layers
+from indexer.store.manifests import DamagedManifest
+from indexer.store.records import Departure, File, OwnFields, composed
 from indexer.store.removals import Place, Removals, upwards
-from indexer.store.sources import Source, restored_root, stored_root
+from indexer.store.sources import Source, stored_root
+from indexer.store.state import State
 
 LIBRARY = "library"  # the one source that lies inside the collection
-
-
-class DamagedManifest(ResightError):
-    """A manifest cannot be understood."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(f"{path} is damaged: run `resight verify`")
-        self.path = path
+CHECKPOINT = "checkpoint"  # the folder of its layers
 
 
 def source_named(sources: Sequence[Source], name: str) -> Source:
@@ -41,51 +36,84 @@ def source_named(sources: Sequence[Source], name: str) -> Source:
 
 
 class Catalog:
-    """What the manifests add up to. Each change is written as one more manifest. Not for several threads."""
+    """What the manifests add up to. Each change is written as one more manifest. Not for several threads.
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._clear()
+    It starts from the published checkpoint, and reads only the manifests since. So opening it, and asking about one
+    file, cost about the same in any collection, while going through all `files` reads each of them."""
+
+    def __init__(self, folder: Path, checkpoint: Callable[[], str], replay: bool = False) -> None:
+        """`checkpoint` names the one that is published. With `replay`, that of this moment is not trusted."""
+        self.folder, self._checkpoint = folder, checkpoint
+        self._distrusted = checkpoint() if replay else ""
+        self._rules: tuple[str, dict[str, bool]] | None = None  # with the version that they were made for
+        self.state = State(folder.parent)
         self.refresh()
-
-    def _clear(self) -> None:
-        self.sources: dict[str, Source] = {}
-        self.files: dict[Place, File] = {}
-        self.removals = Removals()
-        self.dropped_roots: set[str] = set()  # of the sources that the user removed
-        self.missing: set[Place] = set()  # files that are kept although they are not there, as on an unmounted disk
-        self.contents: dict[tuple[str, float | None], Content] = {}  # all that were ever indexed, by id and fps
-        self.superseded: list[Content] = []  # records that a later reading of the same bytes has overwritten
-        self.departed: dict[Place, dict[str, Departure]] = defaultdict(dict)  # by the content's id
-        self._places: dict[str, set[Place]] = defaultdict(set)
-        self.arrivals = 0  # frames that were ever added
-        self._read: list[str] = []
-        self._rules: dict[str, bool] | None = None
 
     def refresh(self) -> None:
         """Take in the manifests that have appeared."""
-        names = manifests.names_in(self.folder)
-        if names[: len(self._read)] != self._read:  # another writer's manifest sorts among those already read
-            self._clear()
-        new = names[len(self._read) :]
-        for name in new:
+        while True:
+            checkpoint, names = self._checkpoint(), manifests.names_in(self.folder)
+            state = self._start(checkpoint, names)
+            is_replay = not state.position.last
+            if is_replay and self._has_moved_on(checkpoint, names):
+                continue
             try:
-                self._apply(round((self.folder / name).stat().st_mtime, 3), read_json(self.folder / name))
-            except (ResightError, AttributeError, KeyError, TypeError, ValueError) as error:
-                raise DamagedManifest(self.folder / name) from error
-            self._read.append(name)
-        if new:
-            self._share_readings()
+                self._catch_up(state, names)
+                return
+            except DamagedLayer:
+                self._distrusted = checkpoint
+            except FileNotFoundError:
+                if not self._has_moved_on(checkpoint, names):
+                    raise
 
     @property
     def version(self) -> str:
         """An id that changes with every manifest."""
-        return content_id("".join(self._read).encode())
+        return self.state.position.version
+
+    @property
+    def sources(self) -> Mapping[str, Source]:
+        """By id."""
+        return self.state.sources
+
+    @property
+    def dropped_roots(self) -> set[str]:
+        """Those of the sources that the user removed."""
+        return self.state.dropped_roots
+
+    @property
+    def files(self) -> Mapping[Place, File]:
+        """Each as it was last seen, whether it can be found or not."""
+        return self.state.files
+
+    @property
+    def departed(self) -> Mapping[Place, Mapping[str, Departure]]:
+        """The contents that have left each place, by their ids."""
+        return self.state.departed
+
+    @property
+    def removals(self) -> Removals:
+        """What the user has removed."""
+        return self.state.removals
 
     @property
     def excluded(self) -> set[Place]:
         """The files that the user removed."""
         return self.removals.files
+
+    @property
+    def arrivals(self) -> int:
+        """How many frames were ever added."""
+        return self.state.arrivals
+
+    @property
+    def frame_count(self) -> int:
+        """How many frames can be found."""
+        return sum(counts["frames"] for counts in self.state.counts.values())
+
+    def counts(self, source: str) -> Counter:
+        """A source's numbers of `photo`, `video`, `shots`, `frames` and `removed`."""
+        return self.state.counts.get(source, Counter())
 
     def indexed(self) -> Iterator[tuple[File, Content]]:
         """The files that can be found, each with its content."""
@@ -93,16 +121,23 @@ class Catalog:
 
     def files_of(self, source: str) -> dict[str, File]:
         """The files of the source with this id, by path."""
-        return {file.path: file for file in self.files.values() if file.source == source}
+        return {file.path: file for _, file in self.state.files.below(source)}
+
+    def missing_from(self, source: str) -> set[str]:
+        """The paths of a source's files that are kept although they are not there, as on an unmounted disk."""
+        return {path for (_, path), _ in self.state.missing.below(source)}
 
     def places_of(self, content: str) -> list[Place]:
         """Where a content is, or has ever been."""
-        return sorted(self._places.get(content, ()))
+        return sorted(self.state.places.get(content, ()))
 
     def copies(self, content: str) -> list[File]:
         """The files that have the content with this id."""
-        files = map(self.files.get, self.places_of(content))
-        return [file for file in files if file and file.content_id == content]
+        return self.state.copies(content)
+
+    def reading(self, content: str, fps: float | None) -> Content | None:
+        """The whole record of a content, if it was ever indexed at this rate. Other threads may ask for this."""
+        return self.state.reading(content, fps)
 
     def locate(self, file: File) -> Location:
         """Where a file lies on disk."""
@@ -114,11 +149,13 @@ class Catalog:
 
     def keeps_out(self, location: str) -> bool:
         """Whether the user removed this path on disk, through whichever source. The nearest rule above it decides."""
-        if self._rules is None:
-            self._rules = {str(self.folder.with_name(LIBRARY)): False}  # a removed folder may hold the collection
-            self._rules |= {self.location(place): False for place in self._known(self.removals.exceptions)}
-            self._rules |= {self.location(place): True for place in self._known(self.excluded | self.removals.folders)}
-        return next((self._rules[above] for above in upwards(location) if above in self._rules), False)
+        if not self._rules or self._rules[0] != self.state.rules_version:
+            rules = {str(self.folder.with_name(LIBRARY)): False}  # a removed folder may hold the collection
+            rules |= {self.location(place): False for place in self._known(self.removals.exceptions)}
+            rules |= {self.location(place): True for place in self._known(self.excluded | self.removals.folders)}
+            self._rules = self.state.rules_version, rules
+        rules = self._rules[1]
+        return next((rules[above] for above in upwards(location) if above in rules), False)
 
     def sources_at(self, roots: Sequence[Location]) -> list[Source]:
         """The sources with these roots. New ones are added, under ids on which writers that race each other agree."""
@@ -146,7 +183,7 @@ class Catalog:
         A file whose bytes have not changed keeps its own metadata and the time when it was added."""
         now = round(time.time(), 3)
         dated = (replace(file, added=now) if file.content and not file.added else file for file in files)
-        self._write(files=[asdict(file) for file in dated], gone=list(gone))
+        self._write(files=[file.as_fields() for file in dated], gone=list(gone))
 
     def describe(self, metadata: Mapping[Place, OwnFields]) -> None:
         """Replace the own metadata of files, each as a whole. Places that hold no file are passed over."""
@@ -169,81 +206,35 @@ class Catalog:
 
     def _write(self, **entries: list) -> None:
         if manifest := {key: listed for key, listed in entries.items() if listed}:
+            with FileLock(self.folder.with_name(".manifests.lock")):  # so that manifests come in their order
+                self.refresh()
+                manifests.write(self.folder, self.state.position.last, manifest)
             self.refresh()
-            manifests.write(self.folder, self._read[-1] if self._read else None, manifest)
-            self.refresh()
 
-    def _apply(self, written: float, manifest: dict[str, Any]) -> None:
-        if manifest.keys() - {"files", "described", "gone", "missing", "back"}:
-            self._rules = None
-        self._add_sources(manifest.get("sources", ()))
-        for fields in manifest.get("files", ()):
-            content = fields["content"] and Content(**fields["content"])
-            self._add_file(File(**fields | {"content": content}), written)
-        for source_id, path, fields in manifest.get("described", ()):
-            if file := self.files.get((source_id, path)):
-                self.files[file.place] = replace(file, metadata=fields)
-        for place in map(tuple, manifest.get("gone", ())):
-            self._take_out(place, written)
-        self.missing.update(place for place in map(tuple, manifest.get("missing", ())) if place in self.files)
-        self.missing.difference_update(map(tuple, manifest.get("back", ())))
-        removed = list(map(tuple, manifest.get("excluded", ())))
-        for id in manifest.get("dropped", ()):
-            if source := self.sources.pop(id, None):
-                self.dropped_roots.add(source.root)
-            removed += [place for place in (*self.files, *self.departed) if place[0] == id]
-        for place in removed:
-            self._take_out(place, written)
-            self.departed.pop(place, None)  # nothing of a removed file is kept for its return
-        self.removals.apply(manifest)
+    def _start(self, checkpoint: str, names: Sequence[str]) -> State:
+        """The latest state from which the manifests with these names lead on."""
+        top = self.folder.parent
+        layers: tuple[Layer, ...] = () if checkpoint == self._distrusted else open_layers(top / CHECKPOINT, checkpoint)
+        if layers == self.state.layers and self.state.position.leads_into(names):
+            return self.state
+        if layers and (saved := State(top, layers)).position.leads_into(names):
+            return saved
+        return self.state if not self.state.layers and self.state.position.leads_into(names) else State(top)
 
-    def _add_sources(self, listed: Sequence[dict[str, Any]]) -> None:
-        names = {source.name for source in self.sources.values()} if listed else set()
-        for fields in listed:
-            known, root = self.sources.get(fields["id"]), restored_root(self.folder.parent, fields["root"])
-            name = known.name if known else _free_name(readable(root.name) or "root", names)
-            names.add(name)
-            self.sources[fields["id"]] = Source(fields["id"], name, str(root), fields["is_file"])
-            self.dropped_roots.discard(str(root))
+    def _has_moved_on(self, checkpoint: str, names: Sequence[str]) -> bool:
+        """Whether a writer has published or packed since these were looked up, so that they may not belong together."""
+        now = manifests.names_in(self.folder)
+        packs, packs_now = (set(own) - set(manifests.loose_among(own)) for own in (names, now))
+        return self._checkpoint() != checkpoint or packs != packs_now or not set(names) <= set(now)
 
-    def _add_file(self, file: File, written: float) -> None:
-        if file.content and not file.problem:  # with a problem, the record may lack frames
-            known = self.contents.get((file.content.id, file.content.fps))
-            if not known:
-                self.arrivals += len(file.content.times)
-            elif known.reader < file.content.reader:
-                self.superseded.append(known)
-            if not known or known.reader <= file.content.reader:
-                self.contents[file.content.id, file.content.fps] = file.content
-        if file.place not in self.excluded and file.source in self.sources:
-            old = self.files.get(file.place)
-            if old and old.content_id == file.content_id:
-                file = replace(file, metadata=old.metadata, added=old.added)
-            elif file.content and not file.added:
-                file = replace(file, added=written)
-            self._take_out(file.place, written, successor=file)
-            self.files[file.place] = file
-            if file.content:
-                self._places[file.content.id].add(file.place)
-
-    def _take_out(self, place: Place, written: float, successor: File | None = None) -> None:
-        self.missing.discard(place)
-        old = self.files.pop(place, None)
-        stays = successor.content.id if successor and successor.content else None
-        if old and old.content and old.content.id != stays:
-            self.departed[place][old.content.id] = Departure(written, old.added, old.metadata)
-
-    def _share_readings(self) -> None:
-        """Copies share their stored frames. So once one copy is read again, the new record holds for all of them."""
-        outdated = [(file, content) for file, content in self.indexed() if not content.is_current]
-        current = {content.id: content for content in self.contents.values() if content.is_current} if outdated else {}
-        for file, content in outdated:
-            if content.id in current:
-                newer = self.contents.get((content.id, content.fps))
-                newer = newer if newer and newer.is_current else current[content.id]
-                self.files[file.place] = replace(file, content=newer, problem="")
-
-
-def _free_name(stem: str, taken: set[str]) -> str:
-    names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
-    return next(name for name in names if name not in taken)
+    def _catch_up(self, state: State, names: Sequence[str]) -> None:
+        is_whole = False
+        try:
+            for manifest in manifests.read(self.folder, names, after=state.position.last):
+                try:
+                    state.apply(manifest)
+                except (AttributeError, KeyError, TypeError, ValueError) as error:
+                    raise DamagedManifest(manifest.path) from error
+            state.position, is_whole = state.position._replace(loose=manifests.loose_among(names)), True
+        finally:
+            self.state = state if is_whole else State(self.folder.parent)  # half a manifest must not stay applied

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from indexer.errors import BadInput, NotFound, ResightError, Unavailable
-from indexer.store.catalog import LIBRARY, Catalog
+from indexer.store.catalog import CHECKPOINT, LIBRARY, Catalog
 from indexer.store.files import read_json, write_json
 
 FORMAT = 3
@@ -30,6 +30,7 @@ class Published:
     networks: str = ""  # the global networks whose vectors the index holds, by commas
     format: int = FORMAT  # of the generation and the index
     owner: str = ""  # the collection's id when the index was built
+    checkpoint: str = ""  # the layers that hold that version of the catalog, by commas
 
 
 def new_id() -> str:
@@ -43,6 +44,7 @@ class Collection:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
         self.library = self.folder / LIBRARY
+        self.checkpoint = self.folder / CHECKPOINT
         self.comparisons = self.folder / "comparisons"
         if not (folder / SETTINGS).is_file():
             raise NotFound(f"{folder} is not a collection: make one with `resight index SOURCE -c {folder}`")
@@ -89,9 +91,9 @@ class Collection:
         """Give the collection this id, and today's format number."""
         write_json(self.folder / SETTINGS, {"format": FORMAT, "id": id})
 
-    def catalog(self) -> Catalog:
-        """Reads every manifest."""
-        return Catalog(self.folder / MANIFESTS)
+    def catalog(self, replay: bool = False) -> Catalog:
+        """The files as they are now. With `replay`, every manifest is read, and the checkpoint is not."""
+        return Catalog(self.folder / MANIFESTS, lambda: self.published().checkpoint, replay)
 
     def lock(self, subject: str = "index") -> AbstractContextManager:
         """Held by the one writer that changes the search index, or another subject. Searching needs none.
@@ -123,10 +125,6 @@ class Collection:
     def generation(self, name: str) -> Path:
         """A generation's folder."""
         return self.folder / "generations" / name
-
-    def table(self, published: Published) -> Path:
-        """The file with the table of frames that belongs to `published`."""
-        return self.generation(published.generation) / f"{published.catalog}.table"
 
     def upload(self, name: str) -> Path:
         """The file with an uploaded example image."""

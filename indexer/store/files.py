@@ -15,7 +15,7 @@ from indexer.errors import ResightError
 _parsing = threading.Lock()  # NumPy parses headers with `ast`, which fails in Python 3.11.7 if two threads are in it
 
 
-def write_atomic(path: Path, data: bytes) -> None:
+def write_atomic(path: Path, data: bytes | memoryview) -> None:
     """Readers see the whole file or none of it, also after a crash or a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")

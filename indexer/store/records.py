@@ -5,7 +5,7 @@ import os
 import unicodedata
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from indexer.media.content import Content
@@ -59,6 +59,16 @@ class File:
         """A file that has not been read yet."""
         return cls(source, path, signature.size, signature.modified, stamp=signature.stamp)
 
+    @classmethod
+    def from_fields(cls, fields: dict[str, Any]) -> "File":
+        """The reverse of `as_fields`."""
+        content: Any = fields["content"] and Content(**fields["content"])
+        return cls(**fields | {"content": content})
+
+    def as_fields(self) -> dict[str, Any]:
+        """As a manifest lists it."""
+        return _fields(self) | {"content": self.content and _fields(self.content)}
+
     @property
     def place(self) -> Place:
         """What the catalog knows the file by."""
@@ -95,3 +105,7 @@ class File:
             sorted(self.metadata.items()),
         )
         return int.from_bytes(hashlib.blake2b(repr(facts).encode(), digest_size=8).digest()) >> 2
+
+
+def _fields(record: File | Content) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in record.__match_args__}

@@ -1,14 +1,16 @@
-"""`resight status`: what a collection holds. Reads only manifests, and loads no array library."""
+"""`resight status`: what a collection holds. Reads the catalog's running counts, and loads no array library."""
 
 import posixpath
 import threading
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 
 from indexer.store.activity import Activity, activities
 from indexer.store.catalog import Catalog
 from indexer.store.collection import Collection
 from indexer.store.records import readable
+
+COUNTED = ("photo", "video", "shots", "frames", "removed")
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Status:
 
 
 class Watcher:
-    """For any number of threads. The files are counted again only when a manifest has come."""
+    """For any number of threads. The lists are made again only when a manifest has come."""
 
     def __init__(self, collection: Collection) -> None:
         self.collection, self._lock = collection, threading.Lock()
@@ -63,29 +65,19 @@ class Watcher:
                 self._counted = self._catalog.version, *_count(self._catalog)
             version, sources, skipped = self._counted
         published, frames = self.collection.published(), sum(source.frames for source in sources)
-        searchable, writers = not frames or published.catalog == version, activities(self.collection)
+        awaits_upgrade = bool(published.index) and not published.checkpoint  # which the next search does by itself
+        searchable, writers = not frames or published.catalog == version or awaits_upgrade, activities(self.collection)
         return Status(self.collection.format, published.engine, searchable, frames, sources, skipped, writers)
 
 
 def _count(catalog: Catalog) -> tuple[list[SourceStatus], list[Skipped]]:
-    counts: dict[str, Counter] = defaultdict(Counter)
-    for file, content in catalog.indexed():
-        own = counts[file.source]
-        own[content.kind] += 1
-        own["shots"] += len(content.cuts)
-        own["frames"] += len(content.times)
-    for source, _ in catalog.excluded:
-        counts[source]["removed"] += 1
-    sources = [
-        SourceStatus(
-            name, readable(root), *(counts[id][what] for what in ("photo", "video", "shots", "frames", "removed"))
-        )
-        for id, name, root, _ in catalog.sources.values()
-    ]
+    sources = []
+    for id, name, root, _ in catalog.sources.values():
+        counts = catalog.counts(id)
+        sources.append(SourceStatus(name, readable(root), *(counts[what] for what in COUNTED)))
     skipped = [
-        Skipped(catalog.sources[file.source].name, readable(file.path), cause)
-        for file in catalog.files.values()
-        if (cause := file.problem or (file.content.damage if file.content else ""))
+        Skipped(catalog.sources[source].name, readable(path), cause)
+        for (source, path), cause in sorted(catalog.state.troubles.items())
     ]
     return sources, skipped + _missing(catalog)
 
@@ -93,7 +85,7 @@ def _count(catalog: Catalog) -> tuple[list[SourceStatus], list[Skipped]]:
 def _missing(catalog: Catalog) -> list[Skipped]:
     """One entry for each source with files that are kept although they are not there."""
     paths: dict[str, list[str]] = defaultdict(list)
-    for source, path in sorted(catalog.missing):
+    for source, path in sorted(catalog.state.missing):
         paths[catalog.sources[source].name].append(path)
     cause = "files are missing, and are kept until they return or `resight index --confirm-deletions` is run"
     return [Skipped(name, readable(posixpath.commonpath(own)), f"{len(own):,} {cause}") for name, own in paths.items()]

@@ -1,90 +1,74 @@
-"""The catalog's frames as columns. They are saved beside the index, so that a search need not read the manifests."""
+"""The catalog's frames as columns. They lie in the checkpoint, so that a search need not read the manifests."""
 
-import json
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from indexer.errors import ResightError
 from indexer.ids import FRAME_ID, ID_LENGTH, frame_id
 from indexer.media.content import Content
 from indexer.media.locations import Location
 from indexer.store.catalog import Catalog
+from indexer.store.checkpoint import Columns, layers_of
 from indexer.store.collection import Collection, Published
-from indexer.store.fact_columns import FactColumns, fact_arrays
-from indexer.store.files import read_arrays, write_arrays
+from indexer.store.fact_columns import FactColumns
+from indexer.store.field_counts import FieldCounts
 from indexer.store.filters import EVERYTHING, Facts, Filter
-from indexer.store.metadata import FieldSummary, summarise
+from indexer.store.layers import DamagedLayer, Layer, open_layers
+from indexer.store.metadata import FieldSummary
 from indexer.store.originals import find_original
 from indexer.store.records import File, readable
-from indexer.store.sources import Source, restored_root, stored_root
+from indexer.store.stacks import Section, decoded
+from indexer.store.state import FILES, State
 
 DECODED = 2048  # files whose records are kept as objects
+RANK = np.dtype(">u8")  # the first digits of a content's id, as a number that sorts as they do
 
 
 class FrameTable:
-    """A row for each frame of each indexed file, in the order of the engine's keys, which within a file is time's."""
+    """A row for each frame of each indexed file, in the order of the engine's keys, which within a file is time's.
 
-    def __init__(self, top: Path, columns: dict[str, np.ndarray]) -> None:
-        self._columns = columns
-        _, sources = json.loads(columns["heading"].tobytes())
-        self.sources = {
-            id: Source(id, name, str(restored_root(top, root)), is_file) for id, name, root, is_file in sources
-        }
+    Files are numbered in that order too. Opening a table decodes no record."""
+
+    def __init__(self, top: Path, layers: Sequence[Layer]) -> None:
+        self._layers, self._columns = layers, [Columns(layer) for layer in layers]
+        self.sources = State(top, layers).sources
         self.several_sources = len(self.sources) > 1
-        counts = columns["counts"]
-        self.firsts = counts.cumsum() - counts  # each file's first row
-        self.owners = np.repeat(np.arange(len(counts)), counts)  # each row's file
+        self._picks, file_keys = _current_files(self._columns)
+        self._counts = self._column("counts").astype(np.int64)
+        self.firsts = self._counts.cumsum() - self._counts  # each file's first row
+        self.owners = np.repeat(np.arange(len(self._counts)), self._counts)  # each row's file
         self.ordinals = np.arange(len(self.owners)) - self.firsts[self.owners]
-        self.keys = columns["keys"][self.owners] + self.ordinals
-        self.shots = columns["shots"]  # (rows, 2): when each row's shot starts and ends; NaN for a photograph
-        self.entry = lru_cache(DECODED)(_Records(columns["records"], columns["offsets"]))  # by the file's number
+        self.keys = file_keys[self.owners] + self.ordinals
+        self.entry = lru_cache(DECODED)(_Records(layers, self._picks))  # by the file's number
 
     @classmethod
     def of(cls, catalog: Catalog) -> "FrameTable":
         """The table of all that a catalog has indexed."""
-        entries = list(catalog.indexed())
-        keys = np.array([file.key for file, _ in entries], np.int64)
-        entries, top = [entries[number] for number in np.argsort(keys).tolist()], catalog.folder.parent
-        records = [_Records.encode(*entry) for entry in entries]
-        counts = np.array([len(content.times) for _, content in entries], np.int64)
-        shots = np.full((counts.sum(), 2), np.nan)
-        for (_, content), end in zip(entries, counts.cumsum().tolist(), strict=True):
-            if content.fps is not None:
-                shots[end - len(content.times) : end] = content.shots()
-        contents = np.array([content.id for _, content in entries], f"S{ID_LENGTH}")
-        sources = [source._replace(root=stored_root(top, source.root)) for source in catalog.sources.values()]
-        columns: dict[str, np.ndarray] = {
-            "heading": np.frombuffer(json.dumps([catalog.version, sources]).encode(), np.uint8),
-            "keys": np.sort(keys),
-            "counts": counts,
-            "shots": shots,
-            "records": np.frombuffer(b"".join(records), np.uint8),
-            "offsets": np.cumsum([0, *map(len, records)]),
-            "contents": contents,
-            "added": np.array([file.added for file, _ in entries], np.float64),
-            **fact_arrays([Facts.of(file) for file, _ in entries]),
-            "by_content": np.argsort(contents, kind="stable"),
-        }
-        return cls(top, columns)
+        return cls(catalog.folder.parent, layers_of(catalog.state, may_merge=False))
 
     @classmethod
     def saved(cls, collection: Collection, published: Published) -> "FrameTable | None":
-        """None if it is missing or damaged. It is only a cache, and the next writer saves it again."""
-        with suppress(ResightError):
-            return cls(collection.folder, read_arrays(collection.table(published)))
+        """None if its checkpoint is missing or damaged. That is only a cache, and the next writer saves it again."""
+        layers = open_layers(collection.checkpoint, published.checkpoint)
+        if layers and State(collection.folder, layers).position.version == published.catalog:
+            with suppress(DamagedLayer):
+                return cls(collection.folder, layers)
         return None
-
-    def save(self, path: Path) -> None:
-        """Write the table, for `saved` to read."""
-        write_arrays(path, self._columns)
 
     def __len__(self) -> int:
         return len(self.keys)
+
+    @cached_property
+    def shots(self) -> np.ndarray:
+        """(rows, 2): when each row's shot starts and ends; NaN for a photograph."""
+        counts = np.concatenate([columns["counts"] for columns in self._columns], dtype=np.int64)
+        stored_firsts = (counts.cumsum() - counts)[self._picks]
+        stored = np.concatenate([columns["shots"] for columns in self._columns])
+        return stored.take(stored_firsts[self.owners] + self.ordinals, axis=0)
 
     def entries(self) -> Iterator[tuple[File, Content]]:
         """Each file with its content, in the order of the rows."""
@@ -92,13 +76,15 @@ class FrameTable:
 
     def copies(self, content: str) -> list[int]:
         """The numbers of the files with this content."""
-        ids, order = self._columns["contents"], self._columns["by_content"]
-        first, last = (ids.searchsorted(content.encode(), side, order) for side in ("left", "right"))
-        return order[first:last].tolist()
+        ids, order = self._contents, self._by_content
+        start = content.encode()[: RANK.itemsize]
+        first, last = ids.searchsorted(np.array([start, start + b"\xff"], ids.dtype), sorter=order)
+        alike = order[first:last]
+        return sorted(alike[ids[alike] == content.encode()].tolist())
 
     def content_ids(self, rows: np.ndarray) -> np.ndarray:
         """Those of the files of these rows, as bytes."""
-        return self._columns["contents"][self.owners[rows]]
+        return self._contents[self.owners[rows]]
 
     def rows(self, keys: np.ndarray) -> np.ndarray:
         """The rows of those keys that are known. An index can be a moment ahead of the catalog, or behind it."""
@@ -131,16 +117,17 @@ class FrameTable:
         """Which rows pass a filter, for what does not go through an engine."""
         if where == EVERYTHING:
             return np.ones(len(self), bool)
-        return FactColumns(self._columns).admitted(where)[self.owners]
+        passes = np.concatenate([FactColumns(columns).admitted(where) for columns in self._columns])
+        return passes[self._picks][self.owners]
 
     def added_since(self, seconds: float) -> np.ndarray:
         """The first rows of the files that were added at this time or later."""
-        return self.firsts[self._columns["added"] >= seconds]
+        return self.firsts[self._added >= seconds]
 
     @cached_property
     def fields(self) -> list[FieldSummary]:
         """The fields of own metadata that files have."""
-        return summarise(file.metadata for file, _ in self.entries())
+        return FieldCounts(self._layers).summaries()
 
     def locate(self, content: str) -> Location:
         """An original with this content. One that has changed since it was indexed is not the same file."""
@@ -158,32 +145,61 @@ class FrameTable:
 
     def sample(self, count: int) -> np.ndarray:
         """Rows drawn at random, in an order that depends on the files' contents and not on their names or dates."""
-        order = self._columns["by_content"]
-        ends = self._columns["counts"][order].cumsum()
+        order = self._by_content
+        ends = self._counts[order].cumsum()
         drawn = np.random.default_rng(0).choice(len(self), min(count, len(self)), replace=False)
         files = np.searchsorted(ends, drawn, "right")
-        return self.firsts[order[files]] + self._columns["counts"][order[files]] - (ends[files] - drawn)
+        return self.firsts[order[files]] + self._counts[order[files]] - (ends[files] - drawn)
 
     def sample_frames(self, count: int) -> list[str]:
         """The distinct frame ids of a `sample`."""
         return list(dict.fromkeys(map(self.frame, self.sample(count))))
 
+    @cached_property
+    def _contents(self) -> np.ndarray:
+        return self._column("contents")
+
+    @cached_property
+    def _added(self) -> np.ndarray:
+        return self._column("added")
+
+    @cached_property
+    def _by_content(self) -> np.ndarray:
+        """The files' numbers, by the first digits of their contents' ids. Numbers sort ten times faster than text."""
+        return np.argsort(self._contents.view(RANK)[:: ID_LENGTH // RANK.itemsize].astype(np.uint64))
+
+    def _column(self, name: str) -> np.ndarray:
+        """With a value for each file."""
+        return np.concatenate([columns[name] for columns in self._columns]).take(self._picks)
+
+
+def _current_files(layers: Sequence[Columns]) -> tuple[np.ndarray, np.ndarray]:
+    """Among the files of all layers, numbered through, those that no higher layer has replaced; and their keys."""
+    keys, is_current, replaced = [], [], np.zeros(0, np.int64)
+    for columns in reversed(layers):
+        own, kept = columns["keys"], np.ones(len(columns["keys"]), bool)
+        first, after = own.searchsorted(replaced), own.searchsorted(replaced, "right")
+        kept[first[first < after]] = False
+        keys.append(own)
+        is_current.append(kept)
+        replaced = np.concatenate([replaced, columns["replaced"]])
+    picks = np.flatnonzero(np.concatenate(is_current[::-1]))
+    current_keys = np.concatenate(keys[::-1])[picks]
+    order = np.argsort(current_keys, kind="stable")  # which only has to merge each layer's sorted run
+    return picks[order], current_keys[order]
+
 
 class _Records:
-    """Each file as JSON, which is decoded only when it is wanted."""
+    """Decodes a file's record when it is wanted."""
 
-    def __init__(self, data: np.ndarray, offsets: np.ndarray) -> None:
-        self.data, self.offsets = data.data, offsets
-
-    @staticmethod
-    def encode(file: File, content: Content) -> bytes:
-        described = [getattr(content, name) for name in Content.__match_args__]
-        return json.dumps(
-            [*file.place, file.size, file.modified, described, file.problem, file.stamp, file.metadata, file.added]
-        ).encode()
+    def __init__(self, layers: Sequence[Layer], picks: np.ndarray) -> None:
+        self._picks, self._sections = picks, [Section(layer, "files") for layer in layers]
+        self._entries = [Columns(layer)["entries"] for layer in layers]
 
     def __call__(self, number: int) -> tuple[File, Content]:
-        text = str(self.data[self.offsets[number] : self.offsets[number + 1]], "ascii")
-        source, path, size, modified, described, *rest = json.loads(text)
-        content = Content(*described)
-        return File(source, path, size, modified, content, *rest), content
+        pick, layer = self._picks.item(number), 0
+        while pick >= len(self._entries[layer]):
+            pick -= len(self._entries[layer])
+            layer += 1
+        file = decoded(self._sections[layer].entry(self._entries[layer].item(pick)), FILES)[1]
+        return file, file.content

@@ -99,8 +99,8 @@ class SegmentedIndex:
         self._commit()
 
     def _forget(self, keys: np.ndarray) -> None:
-        for segment, _, rows in self.reader.find(keys):
-            segment.live[rows] = False
+        for segment in self.segments:  # not through the reader, which would sort all keys first
+            segment.live[np.isin(segment.keys, keys)] = False
 
     def _commit(self) -> None:
         self.segments = [segment for segment in self.segments if len(segment)]
