@@ -17,6 +17,8 @@ from indexer.features import parts
 from indexer.ids import frame_id
 from indexer.pipeline.carrying import Link
 from indexer.pipeline.describe import extract_frame
+from indexer.pipeline.erasure import DAY
+from indexer.pipeline.migration import raise_format
 from indexer.store.collection import FORMAT, Collection
 from indexer.store.files import write_arrays
 from indexer.store.records import File
@@ -159,3 +161,23 @@ def test_a_frame_whose_original_is_gone_stays_searchable(resight, search, tmp_pa
     assert "coffee.png is gone" in resight(upkeep, "-c", tmp_path / "c").stderr
     assert len(list(tmp_path.glob(f"c/features/{parts.FAMILY}/*/*"))) == 1
     assert search(query, "-c", tmp_path / "c", "--mode", "cnn")[0]["path"] == "coffee.png"
+
+
+@pytest.mark.parametrize("stored", EARLIER, ids=lambda path: path.stem)
+def test_an_upgrade_fixes_when_each_file_was_added(tmp_path, stored):
+    shutil.unpack_archive(stored, tmp_path / "c")
+    for day, manifest in enumerate(sorted(tmp_path.glob("c/manifests/*")), 1):
+        os.utime(manifest, (0, day * DAY))
+    raise_format(Collection(tmp_path / "c"))
+    shutil.copytree(tmp_path / "c", tmp_path / "copy", copy_function=shutil.copyfile)
+    added = {file.path: file.added for file, _ in Collection(tmp_path / "copy").catalog().indexed()}
+    assert added == {"clip.mp4": 2 * DAY, "coffee.jpg": 3 * DAY}
+
+
+def test_stored_metadata_is_read_from_the_checkpoint_and_from_the_manifests(tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "stored" / "format-3.zip", tmp_path)
+    for replay in (False, True):
+        catalog = Collection(tmp_path).catalog(replay)
+        assert bool(catalog.state.layers) != replay
+        described = {file.path: file.metadata for file, _ in catalog.indexed()}
+        assert described == {"clip.mp4": {}, "coffee.jpg": {"drink": "espresso", "cups": 1}}
