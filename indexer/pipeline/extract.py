@@ -95,7 +95,7 @@ class Extraction:
         self,
         collection: Collection,
         jobs: Sequence[PendingFile],
-        known: dict[tuple[str, float | None], Content],
+        known: Callable[[str, float | None], Content | None],  # the record of a content id at a rate, if there is one
         progress: Progress,
     ) -> None:
         self.collection, self.known, self.progress, self.count = collection, known, progress, len(jobs)
@@ -159,7 +159,7 @@ class Extraction:
 
     def _reusable(self, job: PendingFile, identity: files.Identity) -> Content | None:
         """The record of the same bytes, if nothing would be gained by decoding them again."""
-        content = self.known.get((identity.content, job.fps if identity.is_video else None))
+        content = self.known(identity.content, job.fps if identity.is_video else None)
         needs_mending = job.before is not None and bool(job.before.problem)
         if not content or not content.is_current or needs_mending:
             return None

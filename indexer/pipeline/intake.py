@@ -19,16 +19,6 @@ RECORD_EVERY = 10.0  # seconds between manifests; what a crash loses is only thi
 ATTEMPTS = 3  # to extract a file whose features another writer erases before it is recorded
 
 
-class _Readings(dict):
-    """Looks contents up in the catalog, by id and frames a second, when an extraction asks for them."""
-
-    def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
-
-    def get(self, key, default=None):  # type: ignore[no-untyped-def]
-        return self._catalog.reading(*key)
-
-
 def take_in(
     collection: Collection, catalog: Catalog, jobs: Sequence[PendingFile], progress: Progress
 ) -> Generator[File, None, None]:
@@ -37,7 +27,7 @@ def take_in(
         if not jobs:
             return
         erased: set[Place] = set()
-        with closing(iter(Extraction(collection, jobs, _Readings(catalog), progress))) as files:
+        with closing(iter(Extraction(collection, jobs, catalog.reading, progress))) as files:
             finished, recorded_at = [], time.monotonic()
             for number, file in enumerate(files, 1):
                 finished.append(file)
