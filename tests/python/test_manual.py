@@ -4,9 +4,14 @@ import json
 import re
 import shlex
 import shutil
+import socket
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
+import urllib3
 
 from tests.helpers import photo, save
 
@@ -77,6 +82,30 @@ def test_the_recipe_for_s3(follow, bucket, site):
     bucket.put("news/evening.jpg", site / "footage" / "monday.jpg")
     first, second = follow(RECIPES["Index a bucket"].replace("s3://archive", bucket.url))
     assert first.startswith("1 files indexed") and "unchanged=1" in second and second.endswith("evening.jpg\n")
+
+
+def test_the_recipe_for_watching(follow, site, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    recipe = RECIPES["Be told when it appears in new footage"].replace("8080", str(port))
+    (_, commands), (_, program) = BLOCK.findall(recipe)
+    export, stand, start, watch = commands.splitlines()
+    secret = subprocess.check_output(f"{export}; printenv RESIGHT_WEBHOOK_SECRET", shell=True, text=True)
+    monkeypatch.setenv("RESIGHT_WEBHOOK_SECRET", secret.strip())
+    follow(f"```sh\n{stand}\n```")
+    Path(start.split()[1]).write_text(program)
+    save(Path("deliveries/new.png"), photo("coffee"))
+
+    with subprocess.Popen([sys.executable, start.split()[1]], stdout=subprocess.PIPE, text=True) as receiver:
+        try:
+            assert receiver.stdout.readline() == "listening\n"
+            headers = {"webhook-id": "1", "webhook-timestamp": f"{time.time():.0f}", "webhook-signature": "v1,AAAA"}
+            assert urllib3.request("POST", f"http://127.0.0.1:{port}/", headers=headers, body=b"{}").status == 401
+            follow(f"```sh\n{watch} --once --settle 0\n```")
+        finally:
+            receiver.kill()
+        assert receiver.stdout.read().split()[:3] == ["Acme", "new.png", "None"]
+    assert json.loads(Path("alerts.jsonl").read_text())["path"] == "new.png"
 
 
 def test_the_recipe_for_elasticsearch(follow, elasticsearch):
