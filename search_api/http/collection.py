@@ -30,6 +30,8 @@ from search_api.workbench.uses import work_using
 blueprint = APIBlueprint("collection", __name__, url_prefix="/api")
 blueprint.register_blueprint(metadata.blueprint)
 
+REPLACEMENT = "\ufffd"  # shown for bytes of a name that are not UTF-8, so several files may be shown alike
+
 
 class Health(BaseModel):
     """The answer of a server that can search."""
@@ -164,7 +166,9 @@ def _finish_interrupted_uploads(setup: BlueprintSetupState) -> None:
 
 def _places(catalog: Catalog, file: FileName) -> set[Place]:
     source = _source(file.source)
-    places = {place for place in catalog.files if place[0] == source.id and readable(place[1]) == file.path}
+    if REPLACEMENT not in file.path and (source.id, file.path) in catalog.files:
+        return {(source.id, file.path)}
+    places = {(source.id, path) for path in catalog.files_of(source.id) if readable(path) == file.path}
     if not places:
         raise NotFound(f"{source.name} has no file {file.path[:200]!r}")
     return places
