@@ -164,7 +164,7 @@ class FieldSummary:
 
 
 def summarise(files: Iterable[Mapping[str, Value]]) -> list[FieldSummary]:
-    """The fields that the metadata of these files have, by name."""
+    """The fields that the metadata of these files have, by name. `FieldCounts` keeps the same up file by file."""
     spelt: dict[str, Counter[str]] = defaultdict(Counter)
     for metadata in files:
         for name, value in metadata.items():
