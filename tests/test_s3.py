@@ -28,7 +28,7 @@ from indexer.media.video import read_frame
 from indexer.pipeline.walk import walk
 from indexer.store.collection import MANIFESTS, SETTINGS, Collection
 from indexer.store.originals import Signature, for_indexing
-from indexer.store.sources import parse_location, restored_root, stored_root
+from indexer.store.sources import check_exists, parse_location, restored_root, stored_root
 from scripts.s3_server import ACCESS_KEY, SECRET_KEY, seaweedfs
 from search_api.http import media as routes
 from tests.helpers import difference, encoded, film, photo
@@ -196,6 +196,12 @@ def test_a_new_source_that_is_not_there_makes_no_collection(resight, bucket, tmp
     assert "news does not exist" in resight("index", f"{bucket.url}/news", "-c", tmp_path / "c", status=2).output
     assert "bucket does not exist" in resight("index", "s3://absent/news", "-c", tmp_path / "c", status=1).output
     assert not (tmp_path / "c").exists()
+
+
+def test_a_marked_folder_exists_before_anything_arrives(bucket):
+    root = parse_location(bucket.put("news/", b""))
+    check_exists(root)
+    assert not root.is_file() and not walk(root).files and not walk(root).failures
 
 
 def test_a_profile_names_the_server_and_the_credentials(bucket, monkeypatch, tmp_path):

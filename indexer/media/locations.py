@@ -47,10 +47,16 @@ class BucketPath:
         return False
 
     def is_dir(self) -> bool:
-        """Whether it is a bucket, or a prefix of some key."""
+        """Whether it is a bucket, a prefix of some key, or a marked folder."""
         from indexer.media.s3 import requests
 
-        return requests.has_keys(self.bucket, self.prefix) or not self.key
+        if requests.has_keys(self.bucket, self.prefix) or not self.key:
+            return True
+        try:
+            requests.head(self.bucket, self.prefix)  # a folder marker, which some servers leave out of its own listing
+        except FileNotFoundError:
+            return False
+        return True
 
     def is_file(self) -> bool:
         """Whether it is one object. A key that is also a prefix counts as the prefix."""
