@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from resight.questions import Box, Examples, FilePath, Filters, Group, Mask, Metadata, Picture, Points, Topics
@@ -22,9 +20,9 @@ def open(folder: FilePath | None = None, *, progress: bool = False) -> Collectio
     The default is that of the command: the folder that RESIGHT_COLLECTION names, or else `resight-data`.
     With `progress`, long work shows a bar.
     """
-    from search_api.client.local import Local
+    from search_api.client.local import Local, collection_folder
 
-    chosen = Path(folder or os.environ.get("RESIGHT_COLLECTION") or "resight-data").expanduser().absolute()
+    chosen = collection_folder(folder)
     return Collection(Local(chosen, progress), str(chosen))
 
 
@@ -37,7 +35,7 @@ def connect(url: str, token: str | None = None, *, progress: bool = False, timeo
     from search_api.client.remote import Remote
 
     backend = Remote(Connection(url, token, timeout), progress)
-    backend.status()
+    backend.check()
     return Collection(backend, url)
 
 

@@ -12,6 +12,7 @@ from indexer.errors import BadInput, Unreadable
 from indexer.ids import FRAME_ID
 from indexer.media.photos import picture, upright
 from indexer.media.picture import check_pixels
+from indexer.store.sources import URL_SCHEME
 from search_api.client.backend import Image
 from search_api.values.regions import mask_png
 
@@ -48,6 +49,8 @@ def as_mask(given: Any) -> Image:
 
 
 def _as_file(given: Any) -> Path | bytes | None:
+    if isinstance(given, str) and (scheme := URL_SCHEME.match(given)):
+        raise BadInput(f"an example is not fetched from {scheme[0]} addresses: give {FORMS}")
     if isinstance(given, str | os.PathLike):
         return Path(given).expanduser()
     return bytes(given) if isinstance(given, bytes | bytearray | memoryview) else None

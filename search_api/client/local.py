@@ -1,6 +1,7 @@
 """A collection in a folder, worked on in this process by the code that the command and the server call."""
 
 import errno
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -9,13 +10,14 @@ from typing import Any
 
 import orjson
 
-from indexer.errors import Full, Unavailable
+from indexer.errors import BadInput, Full, Unavailable
 from indexer.media.locations import Location
 from indexer.media.picture import jpeg
 from indexer.pipeline.metadata import describe, index_described
 from indexer.pipeline.update import Options
 from indexer.progress import Progress
 from indexer.store.metadata import Entry
+from indexer.store.sources import URL_SCHEME
 from search_api.client import progress
 from search_api.client.backend import PREVIEW, Asked, Image, Json, Shown, stated
 from search_api.retrieval.examples import Example
@@ -24,6 +26,14 @@ from search_api.retrieval.question import Conditions, Feedback, Question
 from search_api.service.core import Service
 from search_api.values.originals import Original, from_bytes, from_file
 from search_api.values.regions import Box, read_mask
+
+
+def collection_folder(given: str | os.PathLike[str] | None) -> Path:
+    """Absolute, so that the program may change its working folder afterwards."""
+    text = os.fspath(given or os.environ.get("RESIGHT_COLLECTION") or "resight-data")
+    if URL_SCHEME.match(text):
+        raise BadInput("a collection is a folder: for a server call resight.connect, and give a bucket to `index`")
+    return Path(text).expanduser().absolute()
 
 
 class Local:

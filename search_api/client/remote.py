@@ -24,6 +24,13 @@ class Remote:
     def __init__(self, connection: Connection, shows_progress: bool) -> None:
         self._server, self._shows_progress = connection, shows_progress
 
+    def check(self) -> None:
+        """Refuses a wrong address or token."""
+        try:
+            self.status()
+        except NotFound as error:
+            raise NotFound("there is no Resight at this address: give that of its web page, without /api") from error
+
     def index(self, sources: Sequence[Location], entries: Sequence[Entry], options: Json) -> Json:
         if chosen := [name for name in OPERATORS_OPTIONS if options[name] is not None]:
             raise BadInput(f"`{chosen[0]}` cannot be chosen through a server: run `resight index` on its machine")

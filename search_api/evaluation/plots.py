@@ -14,6 +14,7 @@ NAMED_TOPICS = 60  # more names than this cannot be read along an axis
 
 
 def png(figure: Figure) -> bytes:
+    """A figure as the bytes of a PNG file."""
     figure.savefig(buffer := io.BytesIO(), format="png", dpi=100)
     return buffer.getvalue()
 
@@ -45,6 +46,7 @@ def by_topic(precision: pd.DataFrame) -> bytes:
 
 
 def precision_recall(comparison: Comparison) -> bytes:
+    """Each run's interpolated precision at each level of recall, averaged over the topics."""
     curves = comparison.measures.groupby("run", sort=False).mean().filter(like="P at recall")
     figure = Figure((9, 5), layout="constrained")
     panel = figure.subplots()

@@ -22,44 +22,60 @@ Source = Annotated[str, Field(max_length=64, description=f"Where candidates come
 
 
 class ClickBody(Body):
+    """A point on the object or off it, in pixels of the original."""
+
     x: float
     y: float
     foreground: bool
 
 
 class PrepareBody(Body):
+    """An image, and how it is to be segmented."""
+
     image: Id
     method: str = Field("auto", max_length=64, description=", ".join(methods.METHODS))
     source: Source = "hierarchy"
 
 
 class SegmentBody(PrepareBody):
+    """All that the user has said about the object so far."""
+
     clicks: list[ClickBody] = Field([], max_length=MAX_CLICKS, description="In the order in which they were made")
     box: BoxField | None = None
 
 
 class CandidatesQuery(BaseModel):
+    """Which of an image's candidates to list."""
+
     source: Source = "hierarchy"
     top: int = Field(20, ge=1, le=methods.MAX_LISTED)
     box: str | None = Field(None, max_length=200, description="X,Y,W,H: only candidates that this box surrounds")
 
 
 class Cutout(BaseModel):
+    """A mask, with its tight box and its number of pixels."""
+
     mask: Rle
     box: BoxField | None
     area: int
 
 
 class SegmentResult(Cutout):
+    """The best mask, and others that the user may have meant."""
+
     alternatives: list[Cutout]
 
 
 class CandidatesResult(BaseModel):
+    """The best candidates, and how many there are in all."""
+
     total: int
     candidates: list[Cutout]
 
 
 class Ready(BaseModel):
+    """An image that is prepared for its first click."""
+
     image: str
     width: int
     height: int

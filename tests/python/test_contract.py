@@ -120,6 +120,7 @@ def test_files_are_indexed_with_their_metadata_which_can_then_change(own_archive
         (lambda c: c.search(), BadInput, "at least one example"),
         (lambda c: c.search("absent.png"), NotFound, "absent.png"),
         (lambda c: c.search(__file__), Unreadable, "test_contract.py: not an image"),
+        (lambda c: c.search("s3://archive/a.png"), BadInput, "not fetched from s3://"),
         (lambda c: c.search(b"words"), Unreadable, "not an image"),
         (lambda c: c.search("0" * 24 + "-0"), NotFound, "no frame"),
         (lambda c: c.search(TINY, box=(50, 50, 5, 5)), BadInput, "outside the 8×8 image"),
@@ -167,6 +168,10 @@ def test_a_fault_raises_the_same_class_in_both(local, remote, call, kind, cause)
 def test_a_server_refuses_what_its_token_or_its_limits_do_not_allow(url, remote, coffee, closed_port, monkeypatch):
     with pytest.raises(resight.Denied, match="needs a token"):
         resight.connect(url, "a wrong token")
+    with pytest.raises(NotFound, match="no Resight at this address"):
+        resight.connect(f"{url}/api", "r" * 16)
+    with pytest.raises(BadInput, match=r"call resight\.connect"):
+        resight.open(url)
     with pytest.raises(resight.Denied, match="write token"):
         remote.index(coffee)
     with pytest.raises(resight.Unavailable, match="does not answer"):
