@@ -109,7 +109,7 @@ class Catalog:
     @property
     def frame_count(self) -> int:
         """How many frames can be found."""
-        return sum(counts["frames"] for counts in self.state.counts.values())
+        return self.state.frame_count
 
     def counts(self, source: str) -> Counter:
         """A source's numbers of `photo`, `video`, `shots`, `frames` and `removed`."""

@@ -94,6 +94,11 @@ class State:
         own = self.files, self.readings, self.places, self.departed, self.missing, self.troubles, self._removals
         return [*own, *self.fields.stacks]
 
+    @property
+    def frame_count(self) -> int:
+        """How many frames can be found."""
+        return sum(counts["frames"] for counts in self.counts.values())
+
     @cached_property
     def removals(self) -> Removals:
         """What the user has removed."""

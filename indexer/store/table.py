@@ -1,9 +1,9 @@
 """The catalog's frames as columns. They lie in the checkpoint, so that a search need not read the manifests."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -25,25 +25,21 @@ from indexer.store.stacks import Section, decoded
 from indexer.store.state import FILES, State
 
 DECODED = 2048  # files whose records are kept as objects
+SEARCHED = ("keys", "replaced", "entries", "counts", "shots", "contents")  # columns that are checked on opening
 RANK = np.dtype(">u8")  # the first digits of a content's id, as a number that sorts as they do
 
 
 class FrameTable:
     """A row for each frame of each indexed file, in the order of the engine's keys, which within a file is time's.
 
-    Files are numbered in that order too. Opening a table decodes no record."""
+    Files are numbered in that order too. A column is put together from the layers when it is first used, and a record
+    is decoded when it is asked for. So a table costs next to nothing to open."""
 
     def __init__(self, top: Path, layers: Sequence[Layer]) -> None:
         self._layers, self._columns = layers, [Columns(layer) for layer in layers]
-        self.sources = State(top, layers).sources
+        state = State(top, layers)
+        self.sources, self.version, self._length = state.sources, state.position.version, state.frame_count
         self.several_sources = len(self.sources) > 1
-        self._picks, file_keys = _current_files(self._columns)
-        self._counts = self._column("counts").astype(np.int64)
-        self.firsts = self._counts.cumsum() - self._counts  # each file's first row
-        self.owners = np.repeat(np.arange(len(self._counts)), self._counts)  # each row's file
-        self.ordinals = np.arange(len(self.owners)) - self.firsts[self.owners]
-        self.keys = file_keys[self.owners] + self.ordinals
-        self.entry = lru_cache(DECODED)(_Records(layers, self._picks))  # by the file's number
 
     @classmethod
     def of(cls, catalog: Catalog) -> "FrameTable":
@@ -53,14 +49,43 @@ class FrameTable:
     @classmethod
     def saved(cls, collection: Collection, published: Published) -> "FrameTable | None":
         """None if its checkpoint is missing or damaged. That is only a cache, and the next writer saves it again."""
-        layers = open_layers(collection.checkpoint, published.checkpoint)
-        if layers and State(collection.folder, layers).position.version == published.catalog:
-            with suppress(DamagedLayer):
-                return cls(collection.folder, layers)
-        return None
+        if not (layers := open_layers(collection.checkpoint, published.checkpoint)):
+            return None
+        try:
+            for layer, name in product(layers, SEARCHED):
+                layer.part(name)
+        except DamagedLayer:
+            return None
+        table = cls(collection.folder, layers)
+        return table if table.version == published.catalog else None
 
     def __len__(self) -> int:
-        return len(self.keys)
+        return self._length
+
+    @cached_property
+    def firsts(self) -> np.ndarray:
+        """Each file's first row."""
+        return self._counts.cumsum() - self._counts
+
+    @cached_property
+    def owners(self) -> np.ndarray:
+        """Each row's file."""
+        return np.repeat(np.arange(len(self._counts)), self._counts)
+
+    @cached_property
+    def ordinals(self) -> np.ndarray:
+        """Each row's number within its file."""
+        return np.arange(len(self)) - self.firsts[self.owners]
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """Each row's key in the engine."""
+        return self._column("keys")[self.owners] + self.ordinals
+
+    @cached_property
+    def entry(self) -> Callable[[int], tuple[File, Content]]:
+        """Gives the file with a number, and its content."""
+        return lru_cache(DECODED)(self._records)
 
     @cached_property
     def shots(self) -> np.ndarray:
@@ -72,7 +97,7 @@ class FrameTable:
 
     def entries(self) -> Iterator[tuple[File, Content]]:
         """Each file with its content, in the order of the rows."""
-        return map(self.entry.__wrapped__, range(len(self.firsts)))
+        return map(self._records, range(len(self.firsts)))
 
     def copies(self, content: str) -> list[int]:
         """The numbers of the files with this content."""
@@ -156,6 +181,19 @@ class FrameTable:
         return list(dict.fromkeys(map(self.frame, self.sample(count))))
 
     @cached_property
+    def _picks(self) -> np.ndarray:
+        """For each file, its place among those of all the layers."""
+        return _current_files(self._columns)
+
+    @cached_property
+    def _records(self) -> "_Records":
+        return _Records(self._layers, self._picks)
+
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        return self._column("counts").astype(np.int64)
+
+    @cached_property
     def _contents(self) -> np.ndarray:
         return self._column("contents")
 
@@ -173,8 +211,8 @@ class FrameTable:
         return np.concatenate([columns[name] for columns in self._columns]).take(self._picks)
 
 
-def _current_files(layers: Sequence[Columns]) -> tuple[np.ndarray, np.ndarray]:
-    """Among the files of all layers, numbered through, those that no higher layer has replaced; and their keys."""
+def _current_files(layers: Sequence[Columns]) -> np.ndarray:
+    """Among the files of all layers, numbered through, those that no higher layer has replaced, by their keys."""
     keys, is_current, replaced = [], [], np.zeros(0, np.int64)
     for columns in reversed(layers):
         own, kept = columns["keys"], np.ones(len(columns["keys"]), bool)
@@ -185,8 +223,7 @@ def _current_files(layers: Sequence[Columns]) -> tuple[np.ndarray, np.ndarray]:
         replaced = np.concatenate([replaced, columns["replaced"]])
     picks = np.flatnonzero(np.concatenate(is_current[::-1]))
     current_keys = np.concatenate(keys[::-1])[picks]
-    order = np.argsort(current_keys, kind="stable")  # which only has to merge each layer's sorted run
-    return picks[order], current_keys[order]
+    return picks[np.argsort(current_keys, kind="stable")]  # which only has to merge each layer's sorted run
 
 
 class _Records:
