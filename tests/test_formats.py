@@ -19,6 +19,7 @@ from indexer.pipeline.carrying import Link
 from indexer.pipeline.describe import extract_frame
 from indexer.pipeline.erasure import DAY
 from indexer.pipeline.migration import raise_format
+from indexer.store import home
 from indexer.store.collection import FORMAT, Collection
 from indexer.store.files import write_arrays
 from indexer.store.records import File
@@ -174,8 +175,17 @@ def test_an_upgrade_fixes_when_each_file_was_added(tmp_path, stored):
     assert added == {"clip.mp4": 2 * DAY, "coffee.jpg": 3 * DAY}
 
 
+def test_an_upgrade_is_not_taken_for_a_copy(tmp_path):
+    """Or the index that it replaces would be left behind in Elasticsearch."""
+    shutil.unpack_archive(EARLIER[-1], tmp_path)
+    collection = Collection(tmp_path)
+    (tmp_path / home.HOME).write_text(json.dumps(home.Home.of(collection.folder)._asdict()))
+    raise_format(collection)
+    assert collection.format == FORMAT and home.is_at_home(collection)
+
+
 def test_stored_metadata_is_read_from_the_checkpoint_and_from_the_manifests(tmp_path):
-    shutil.unpack_archive(Path(__file__).parent / "stored" / "format-3.zip", tmp_path)
+    shutil.unpack_archive(Path(__file__).parent / "stored" / "format-4.zip", tmp_path)
     for replay in (False, True):
         catalog = Collection(tmp_path).catalog(replay)
         assert bool(catalog.state.layers) != replay

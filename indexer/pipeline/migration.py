@@ -6,8 +6,8 @@ again, and frames get the newer families of features, when `index`, `rebuild` or
 
     format 1   keypoints and region vectors
     format 2   adds parts, and saves the table of frames beside the index
-    format 3   adds files' stamps, own metadata and times of adding, removed folders, packs and spares of manifests,
-               and `home.json`; a checkpoint replaces the table; its readers see more in a file
+    format 3   adds files' stamps, removed folders, spare manifests and `home.json`; its readers see more in a file
+    format 4   adds files' own metadata and times of adding, and packs of manifests; a checkpoint replaces the table
 """
 
 from pathlib import Path
@@ -20,7 +20,7 @@ from indexer.store import manifests
 from indexer.store.activity import announced
 from indexer.store.collection import EMBEDDED, FORMAT, MANIFESTS, PUBLISHED, Collection
 from indexer.store.files import read_json
-from indexer.store.home import is_at_home
+from indexer.store.home import is_at_home, staying_at_home
 from indexer.store.records import File
 
 
@@ -57,7 +57,8 @@ def raise_format(collection: Collection) -> None:
             folder = collection.folder / MANIFESTS
             if collection.format < FORMAT:
                 manifests.mend(folder)  # gives each its spare
-                collection.write_settings(collection.id)
+                with staying_at_home(collection):
+                    collection.write_settings(collection.id)
             if not collection.published().checkpoint:
                 manifests.pack(folder, manifests.loose_among(manifests.names_in(folder)))
 

@@ -12,7 +12,7 @@ from indexer.errors import BadInput, NotFound, ResightError, Unavailable
 from indexer.store.catalog import CHECKPOINT, LIBRARY, Catalog
 from indexer.store.files import read_json, write_json
 
-FORMAT = 3
+FORMAT = 4
 SETTINGS, PUBLISHED, MANIFESTS = "collection.json", "published.json", "manifests"
 EMBEDDED = "embedded"
 

@@ -7,6 +7,8 @@ When in doubt it counts as a copy: that costs a rebuild, while the opposite mist
 
 import socket
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,6 +55,15 @@ def claim(collection: Collection) -> None:
         collection.write_settings(new_id())
     if (now := Home.of(collection.folder)) != _recorded(collection):
         write_json(collection.folder / HOME, now._asdict())
+
+
+@contextmanager
+def staying_at_home(collection: Collection) -> Iterator[None]:
+    """Around a change to the settings file, which would otherwise make the collection look like a copy."""
+    was_at_home = is_at_home(collection)
+    yield
+    if was_at_home:
+        write_json(collection.folder / HOME, Home.of(collection.folder)._asdict())
 
 
 def _recorded(collection: Collection) -> Home | None:
