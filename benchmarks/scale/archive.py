@@ -204,7 +204,7 @@ def _fill(given: argparse.Namespace, collection: Collection, before: Path, engin
     opened = open_engine(collection, engine)
     index = (opened.open if engine == EMBEDDED else opened.create)(old.published.index, generation.schema)
     synchronise(index, table, fields, ConsoleProgress())
-    published = replace(old.published, engine=engine, owner=collection.id)
+    published = replace(old.published, engine=engine, owner=collection.id, checkpoint="")
     collection.publish(replace(published, fitted_frames=len(table), fitted_arrivals=catalog.arrivals))
     publish(collection)
 
