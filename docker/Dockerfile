@@ -3,10 +3,15 @@ FROM python:3.11-slim
 
 RUN useradd --uid 1000 --create-home resight && install -d -o resight -g resight /collection /cache
 
-# PyPI's torch brings 4 GB for NVIDIA's GPUs. To use one, build with --build-arg TORCH_INDEX=ADDRESS_OF_PYPI________
-ARG TORCH_INDEX=ADDRESS_OF_THE_INDEX________________
+# PyPI's torch brings 4 GB for NVIDIA's GPUs. To use one, build with --build-arg TORCH=pypi
+ARG TORCH=cpu
 COPY constraints.txt /source/
-RUN pip install --no-cache-dir --constraint /source/constraints.txt --no-deps --index-url "$TORCH_INDEX" torch torchvision
+RUN if [ "$TORCH" != pypi ]; then \
+        pip install --no-cache-dir --constraint /source/constraints.txt uv && \
+        uv pip install --system --no-cache --compile-bytecode --constraint /source/constraints.txt \
+            --no-deps --torch-backend "$TORCH" torch torchvision && \
+        pip uninstall --yes uv; \
+    fi
 
 COPY pyproject.toml README.md LICENSE cli.py /source/
 COPY indexer /source/indexer

@@ -9,7 +9,6 @@
 set -eu
 
 PYTHON=${PYTHON:-python3}
-TORCH_INDEX=${TORCH_INDEX:-ADDRESS_OF_THE_INDEX________________}
 CONDA_FOLDER=.venv/conda
 
 pip_install() {
@@ -21,10 +20,13 @@ torch_from_pypi() {
     "$PYTHON" -m venv .venv
 }
 
+# uv knows where PyTorch's index is.
 torch_from_cpu() {
-    echo "Taking torch for the processor from $TORCH_INDEX."
+    echo "Taking torch for the processor from PyTorch's index."
     "$PYTHON" -m venv .venv &&
-        pip_install --constraint constraints.txt --no-deps --retries 1 --timeout 20 --index-url "$TORCH_INDEX" torch torchvision
+        pip_install --constraint constraints.txt uv &&
+        .venv/bin/python -m uv pip install --quiet --no-cache --compile-bytecode --constraint constraints.txt \
+            --no-deps --torch-backend cpu torch torchvision
 }
 
 # conda-forge's torch needs conda-forge's Python, so .venv is made from that one and sees its packages.

@@ -44,14 +44,14 @@ def install(tmp_path):
         (["nvidia-smi", "micromamba"], "nothing at all", []),
         (["micromamba"], "nothing at all", ["conda-forge"]),
         (["nvidia-smi", "conda"], "-L", ["conda-forge"]),  # a driver without a GPU
-        ([], "nothing at all", ["--index-url"]),
-        (["mamba"], "create", ["conda-forge", "--index-url"]),
-        ([], "--index-url", ["--index-url"]),
+        ([], "nothing at all", ["--torch-backend"]),
+        (["mamba"], "create", ["conda-forge", "--torch-backend"]),
+        ([], "--torch-backend", ["--torch-backend"]),
     ],
 )
 def test_the_gpus_libraries_come_only_beside_a_gpu_or_as_a_last_resort(install, tmp_path, present, failing, expected):
     calls = install(*present, failing=failing)
-    assert [place for place in ("conda-forge", "--index-url") if place in calls] == expected
+    assert [place for place in ("conda-forge", "--torch-backend") if place in calls] == expected
     *_, last = calls.splitlines()
     constraints = (tmp_path / last.partition("--constraint ")[2].split()[0]).read_text()
     assert last.endswith("--editable .[demo]") and "numpy==" in constraints
@@ -59,6 +59,6 @@ def test_the_gpus_libraries_come_only_beside_a_gpu_or_as_a_last_resort(install, 
 
 
 def test_a_choice_that_fails_is_not_replaced_and_the_next_run_starts_again(install):
-    assert "--editable" not in install(failing="--index-url", torch="cpu", status=1)
+    assert "--editable" not in install(failing="--torch-backend", torch="cpu", status=1)
     assert "-m venv" in install(torch="pypi")
     assert "-m venv" not in install()
