@@ -52,7 +52,7 @@ class Appearance:
     width: int  # of the picture
     height: int
     time: float | None = None  # when the object is seen best
-    keyframes_only: bool = False  # the original could not be read, so times and boxes are those of the keyframes
+    keyframes_only: bool = False  # it was not followed through the original, so times and boxes are rough
     metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)  # the file's own fields
     added: str = ""  # when the file entered the collection, in ISO 8601
 

@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
@@ -102,7 +102,7 @@ class Sweep:
     least: float
     progress: Progress
     ended: threading.Event = field(default_factory=threading.Event)
-    scouts: bool = False  # whether faint leads in video get only a few looks, which suits many absent topics
+    hurried: Container[str] = ()  # the names of the topics for which video is only scouted
 
     def appearances(self, rows: Sequence[int]) -> list[Appearance]:
         """In the copies of one content, given by their first rows."""
@@ -134,7 +134,10 @@ class Sweep:
         inquiry = Inquiry(self.collection, content, self.least, tick)
         try:
             path = self.table.locate(content.id)
-            return scout(inquiry, path, leads) if self.scouts and content.fps else inquiry.in_original(path, leads)
+            hurried = [(topic, own) for topic, own in leads if content.fps and topic.name in self.hurried]
+            thorough = [(topic, own) for topic, own in leads if not content.fps or topic.name not in self.hurried]
+            found = inquiry.in_original(path, thorough) if thorough else []
+            return found + scout(inquiry, path, hurried) if hurried else found
         except (Unavailable, Unreadable, OSError) as error:
             self.progress.problem(_name(self.table, row)[1], f"only its keyframes were looked at: {error}")
             return inquiry.in_keyframes(leads)

@@ -1,7 +1,7 @@
 """The appearances of all topics in one file."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import groupby
@@ -41,6 +41,15 @@ class Finding(NamedTuple):
     keyframes_only: bool = False
 
 
+def by_shot(content: Content, leads: Leads) -> Mapping[Shot, Leads]:
+    """For each shot with a lead, the topics that have leads in it."""
+    shots: dict[Shot, list[tuple[Evidence, Sequence[Lead]]]] = defaultdict(list)
+    for topic, own in leads:
+        for shot, members in groupby(own, lambda lead: content.shot(lead.time)):
+            shots[shot].append((topic, list(members)))
+    return shots
+
+
 @dataclass(frozen=True)
 class Inquiry:
     """One content, and the least confidence that is of interest."""
@@ -54,10 +63,7 @@ class Inquiry:
         """By looking closely."""
         if self.content.fps is None:
             return list(self._in_photograph(read_photo(path, LARGEST), leads))
-        shots: dict[Shot, list[tuple[Evidence, Sequence[Lead]]]] = defaultdict(list)
-        for topic, own in leads:
-            for shot, members in groupby(own, lambda lead: self.content.shot(lead.time)):
-                shots[shot].append((topic, list(members)))
+        shots = by_shot(self.content, leads)
         return [found for own in each(lambda shot: self._in_shot(path, shot, shots[shot]), shots) for found in own]
 
     def in_keyframes(self, leads: Leads) -> list[Finding]:
@@ -65,6 +71,16 @@ class Inquiry:
         if self.content.fps is None:
             return [found._replace(keyframes_only=True) for found in self._in_photograph(self._thumbnail(0), leads)]
         return [found for topic, own in leads for found in self._from_leads(topic, own, self._thumbnail)]
+
+    def reader(self, path: Location) -> Callable[[float], Picture]:
+        """Reads single frames of the video, and keeps the last few."""
+
+        @lru_cache(4)
+        def read(time: float) -> Picture:
+            self.tick(0)
+            return read_frame(path, time, LARGEST, self.content)
+
+        return read
 
     def _thumbnail(self, time: float) -> Picture:
         keyframe = keyframe_before(self.content, time + 0.0005)
@@ -81,11 +97,7 @@ class Inquiry:
                     yield Finding(topic.name, None, None, confidence, (TrackPoint(None, box),), None)
 
     def _in_shot(self, path: Location, shot: Shot, leads: Leads) -> list[Finding]:
-        @lru_cache(4)
-        def read(time: float) -> Picture:
-            self.tick(0)
-            return read_frame(path, time, LARGEST, self.content)
-
+        read = self.reader(path)
         followers = [follower_for(topic.target, self.content, own, read, self.least) for topic, own in leads]
         walk(path, self.content, shot, [follower for follower in followers if follower], self.tick)
         findings: list[Finding] = []

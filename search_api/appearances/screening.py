@@ -36,6 +36,11 @@ class Lead:
         return self.confidence if self.is_placed else borne_out(self.confidence, likeness)
 
     @property
+    def is_sure(self) -> bool:
+        """Whether keypoints or a person have seen the object in it."""
+        return self.is_placed or self.is_judged
+
+    @property
     def promise(self) -> float:
         """By which leads are put in order."""
         return 2 * self.confidence + self.heat + self.familiarity

@@ -30,12 +30,14 @@ def add(
     mask: options.Masks = None,
     topics: Annotated[Path | None, Option(help="A topics file, to make all of its topics standing.")] = None,
     min_confidence: options.MinConfidence = options.LIKELY,
+    thorough: Annotated[bool, Option("--thorough", help="Follow every appearance as `find` does. It is slow.")] = False,
 ) -> None:
     """Check each file that is added from now on for a topic. One that does not exist is made."""
     from indexer.store.collection import Collection
     from search_api.evaluation.topics import read_topics
     from search_api.service.core import Service
     from search_api.workbench.importing import keep_topics
+    from search_api.workbench.topic import Terms
     from search_api.workbench.topics import Topics, check_can_stand
 
     if bool(name) == bool(topics):
@@ -53,7 +55,7 @@ def add(
     else:
         chosen = [stored.named(name or "")]
     for topic in chosen:
-        stored.stand(topic.id, user, min_confidence)
+        stored.stand(topic.id, user, Terms(min_confidence=min_confidence, thorough=thorough))
     named = chosen[0].about.name if len(chosen) == 1 else f"{len(chosen):,} topics"
     tell(f"new files are checked for {named}, whenever `resight watch` or `resight serve` runs")
 
@@ -106,6 +108,7 @@ def show(collection: options.Folder = options.DEFAULT_FOLDER, as_json: options.A
     rows = [
         {"id": topic.id, "name": topic.about.name, "examples": len(topic.examples)}
         | {"since": utc_text(int(terms.since.timestamp())), "min_confidence": terms.min_confidence}
+        | {"thorough": terms.thorough}
         for topic in Topics(Collection(collection)).all()
         if (terms := topic.standing)
     ]

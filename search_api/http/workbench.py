@@ -7,7 +7,6 @@ from flask import request
 from pydantic import BaseModel, Field
 
 from indexer.errors import BadInput
-from search_api.appearances.finder import LIKELY
 from search_api.crowds.traces import TracedClick
 from search_api.evaluation.runs import RUN_DEPTH
 from search_api.http.access import writes
@@ -33,6 +32,7 @@ from search_api.workbench.topic import (
     Standing,
     Step,
     StoredTopic,
+    Terms,
     Timed,
     TimerAction,
 )
@@ -112,8 +112,8 @@ class TimerBody(ByUser):
     action: TimerAction
 
 
-class StandingBody(ByUser):
-    min_confidence: float = Field(LIKELY, ge=0, le=1, description="From which an appearance raises an alert")
+class StandingBody(ByUser, Terms):
+    pass
 
 
 class ExampleView(KeptExample):
@@ -336,7 +336,7 @@ def save(id: str, json_data: SavedBody) -> TopicView:
 @writes
 def stand(id: str, json_data: StandingBody) -> TopicView:
     """Check each file that is added from now on for this topic, and raise an alert for each appearance."""
-    return _view(_topics().stand(id, json_data.user, json_data.min_confidence))
+    return _view(_topics().stand(id, json_data.user, Terms(**json_data.model_dump())))
 
 
 @blueprint.delete("/topics/<id>/standing")

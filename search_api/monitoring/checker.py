@@ -118,7 +118,8 @@ class Checker:
             return set()
         evidence, troubles = self._lookouts.evidence(snapshot, row, topics), _Troubles()
         least = {topic.id: _terms(topic).min_confidence for topic in topics}
-        sweep = Sweep(snapshot.collection, snapshot.table, evidence, min(least.values()), troubles, self._stop, True)
+        hurried = {topic.id for topic in topics if not _terms(topic).thorough}
+        sweep = Sweep(snapshot.collection, snapshot.table, evidence, min(least.values()), troubles, self._stop, hurried)
         found: dict[str, list[Appearance]] = defaultdict(list)
         for appearance in sweep.appearances([row]):
             if appearance.confidence >= least[appearance.topic]:

@@ -12,6 +12,7 @@ from indexer.pipeline.update import Options, Report, Writer
 from indexer.pipeline.walk import Listing, walk
 from indexer.store.catalog import Catalog, Source
 from indexer.store.originals import Signature
+from indexer.store.records import File
 from search_api.monitoring.running import Teller
 from search_api.monitoring.settling import Settling, Verdict
 from search_api.values.metadata_table import read_metadata
@@ -48,6 +49,7 @@ class Watcher:
         options = replace(options, before_publishing=self._table.apply) if self._table else options
         self._writer = Writer(folder, roots, options, teller)
         self._settling: dict[str, Settling] = {}  # by the source's id
+        self._known: tuple[str | None, dict[Source, dict[str, File]]] = None, {}  # as of a version of the catalog
         self._recorded: object = None  # the outline of the listings at the last update that went through
         self.growing = self.backlog = 0  # files, as of the last round
         self.has_skipped = False
@@ -73,7 +75,10 @@ class Watcher:
         return 0.0 if self.backlog else max(self._interval(), RESTING * listing_time)
 
     def _verdicts(self, listings: Mapping[Source, Listing]) -> dict[Source, Verdict]:
-        known = {source: self._writer.catalog.files_of(source.id) for source in listings}
+        catalog = self._writer.catalog
+        if self._known[0] != catalog.version:
+            self._known = catalog.version, {source: catalog.files_of(source.id) for source in listings}
+        known = self._known[1]
         absent = (known[source][path] for source in listings for path in known[source].keys() - listings[source].files)
         vanished = {(file.size, file.modified) for file in absent if file.content}
         verdicts, now = {}, time.monotonic()

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, StringConstraints, TypeAdapter
 
 from indexer.ids import content_id
+from search_api.appearances.finder import LIKELY
 from search_api.crowds.traces import TracedClick
 from search_api.retrieval.examples import Example
 from search_api.service.core import Service
@@ -118,11 +119,18 @@ class Timed(Entry):
     action: TimerAction
 
 
+class Terms(BaseModel):
+    """How new files are checked for a standing topic."""
+
+    min_confidence: float = Field(default=LIKELY, ge=0, le=1, description="From which an appearance raises an alert")
+    thorough: bool = Field(default=False, description="Follow every appearance frame by frame, which takes far longer")
+
+
 class Stood(Entry):
     """A topic became standing, so that each new file is checked for it, or it stopped being so."""
 
     kind: Literal["standing"] = "standing"
-    min_confidence: float | None  # from which an appearance raises an alert; None ends the standing
+    terms: Terms | None  # None ends the standing
 
 
 Step = Described | ExamplesChanged | Judged | Saved | Timed | Stood
@@ -139,11 +147,10 @@ Change = Step | Together | Deleted
 CHANGES: TypeAdapter[Change] = TypeAdapter(Annotated[Change, Field(discriminator="kind")])
 
 
-class Standing(BaseModel):
-    """The terms on which new files are checked for a topic."""
+class Standing(Terms):
+    """The terms of a topic that stands."""
 
     since: datetime = Field(description="The files that were added from this moment on are checked")
-    min_confidence: float = Field(description="From which an appearance raises an alert")
 
 
 @dataclass
@@ -251,12 +258,9 @@ class StoredTopic:
                 self.examples = staying | {example.id: example for example in change.added}
             case Timed():
                 self.timers[change.user] = self.timers.get(change.user, Timer()).after(change.action, change.at)
-            case Stood(min_confidence=None):
-                self.standing = None
-            case Stood(min_confidence=float(least)):
-                self.standing = Standing(
-                    since=self.standing.since if self.standing else change.at, min_confidence=least
-                )
+            case Stood():
+                since = self.standing.since if self.standing else change.at
+                self.standing = Standing(since=since, **dict(change.terms)) if change.terms else None
             case Judged():
                 for frame in change.replaces:
                     if frame in self.kept:

@@ -12,7 +12,7 @@ from indexer.store.spelling import folded
 from search_api.evaluation.runs import token
 from search_api.retrieval.question import MAX_EXAMPLES
 from search_api.workbench.journal import Deleted, Journals, new_id
-from search_api.workbench.topic import CHANGES, About, Described, Step, Stood, StoredTopic, Together
+from search_api.workbench.topic import CHANGES, About, Described, Step, Stood, StoredTopic, Terms, Together
 
 MAX_TOPICS = 2_000
 MAX_KEPT = 10_000  # frames that one topic has judged or saved
@@ -134,15 +134,15 @@ class Topics:
         with self.naming():
             return self.change(id, steps_for)
 
-    def stand(self, id: str, user: str, min_confidence: float | None) -> StoredTopic:
+    def stand(self, id: str, user: str, terms: Terms | None) -> StoredTopic:
         """Have each new file checked for a topic, or with None no longer. One that stands already keeps its start."""
 
         def steps_for(topic: StoredTopic) -> list[Step]:
-            if min_confidence == (topic.standing.min_confidence if topic.standing else None):
+            if terms == (Terms(**topic.standing.model_dump()) if topic.standing else None):
                 return []
-            if min_confidence is not None:
+            if terms:
                 check_can_stand(topic.about.name, bool(topic.examples))
-            return [Stood(user=user, min_confidence=min_confidence)]
+            return [Stood(user=user, terms=terms)]
 
         return self.change(id, steps_for)
 

@@ -7,9 +7,11 @@ import pytest
 
 from indexer.errors import BadInput
 from indexer.ids import frame_id
-from indexer.progress import Progress
-from search_api.appearances import footage
+from indexer.progress import SILENT, Progress
+from search_api.appearances import finder, footage, scouting
 from search_api.appearances.appearance import Sought
+from search_api.appearances.background import Background, backdrops_of
+from search_api.appearances.evidence import Evidence
 from search_api.appearances.finder import find
 from search_api.retrieval.examples import Example
 from search_api.retrieval.question import Conditions, Feedback
@@ -176,3 +178,23 @@ def test_a_confidence_is_from_0_to_1(service, least):
 def test_a_judged_frame_must_be_a_frame(service):
     with pytest.raises(BadInput, match="not the id of a frame"):
         next(find(service, [face(feedback=Feedback(["film.mp4"]))], PHOTOS))
+
+
+def test_a_filter_spares_screening_the_other_files(service, monkeypatch):
+    screened, screen = [], finder.screen
+    monkeypatch.setattr(finder, "screen", lambda *given: screened.append(given[1].id) or screen(*given))
+    assert list(find(service, [Sought("cat", [example(CAT)])], Conditions(path_prefix="brick"))) == []
+    assert screened == [content.id for file, content in service.table().entries() if file.path == "brick.png"]
+
+
+def test_a_hurried_topic_is_sketched_from_keyframes_once_its_allowance_is_spent(service, monkeypatch):
+    monkeypatch.setattr(scouting, "FOLLOWED", 0)
+    monkeypatch.setattr(footage, "frames_between", None)
+    collection, table = service.collection, service.table()
+    learning = FILMS, Background.of(collection, table), backdrops_of(collection, table)
+    sweep = finder.Sweep(
+        collection, table, [Evidence.gather(service, face(), *learning)], 0.5, SILENT, hurried={"face"}
+    )
+    first, second = sweep.appearances([row for row in table.firsts if table.content(row).fps])
+    assert spans([first, second]) == [(0.5, 1.5), (3.5, 5)] and first.keyframes_only
+    assert first.box_at(first.time).overlap(face_at(first.time)) > 0.6

@@ -16,10 +16,11 @@ function askTerms({ id, name, standing }) {
   const fields = [
     h("p", {}, `Each file that is added from now on is checked for ${name}, and its appearances go to the inbox under Alerts.`),
     field("Raise an alert for what is", select(standing ? [...levels, ["", "Nothing: stop checking"]] : levels, least, { name: "least" })),
+    h("label.row", {}, h("input", { type: "checkbox", name: "thorough", checked: standing?.thorough }), "Follow long appearances frame by frame too, which is slow"),
   ];
   return ask("Standing topic", fields, standing ? "Save" : "Start", async (values) => {
     const [address, user] = [`/topics/${id}/standing`, await requireUser()];
-    return values.least ? put(address, { user, min_confidence: Number(values.least) }) : remove(withQuery(address, { user }));
+    return values.least ? put(address, { user, min_confidence: Number(values.least), thorough: Boolean(values.thorough) }) : remove(withQuery(address, { user }));
   });
 }
 
