@@ -116,17 +116,18 @@ def _field_names(argument_types: Any) -> Iterator[object]:
             yield from _field_names(kind)
 
 
-def _instruction(typed: Callable) -> Any:
-    return intrinsic(typed)  # which callers call without its first argument
+def instruction(typed: Callable) -> Any:
+    """A step of a kernel that is written in LLVM's own language. Callers leave out its first argument."""
+    return intrinsic(typed)
 
 
-@_instruction
+@instruction
 def popcount(_: Any, word: Any) -> Any:
     """The number of set bits in a uint64."""
     return types.int64(types.uint64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
 
 
-@_instruction
+@instruction
 def multiply_add(_: Any, total: Any, first: Any, second: Any) -> Any:
     """`total + first * second` in 32 bits. numba would widen it to 64, which halves a vectorised loop's speed twice."""
 
@@ -136,12 +137,27 @@ def multiply_add(_: Any, total: Any, first: Any, second: Any) -> Any:
     return types.int32(types.int32, types.int32, types.int32), build
 
 
-def _spread(builder: ir.IRBuilder, word: ir.Value) -> ir.Value:
-    first = builder.insert_element(_WORDS(None), word, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+def spread(builder: ir.IRBuilder, vector: ir.VectorType, value: ir.Value) -> ir.Value:
+    """For an `instruction`: a vector of that type with `value` in every lane."""
+    first = builder.insert_element(vector(None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
 
 
-@_instruction
+@instruction
+def count_up(_: Any, array: Any, start: Any, first: Any) -> Any:
+    """Set LANES places of a contiguous uint32 `array`, from `start` on, to `first` and the numbers that follow it."""
+
+    def build(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> Any:
+        run = ir.VectorType(ir.IntType(32), LANES)
+        target = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        numbers = builder.add(spread(builder, run, arguments[2]), run(list(range(LANES))))
+        builder.store(numbers, builder.bitcast(target, run.as_pointer()), align=4)
+        return context.get_dummy_value()
+
+    return types.none(array, types.uint64, types.uint32), build
+
+
+@instruction
 def near_lanes(_: Any, blocks: Any, block: Any, low: Any, high: Any, limit: Any) -> Any:
     """Bit i says whether lane i of `blocks[block]`, (2, LANES) uint64, is within `limit` bits of `low` and `high`."""
 
@@ -151,14 +167,14 @@ def near_lanes(_: Any, blocks: Any, block: Any, low: Any, high: Any, limit: Any)
         first, total = builder.add(arguments[1], arguments[1]), _WORDS(None)
         for half, word in enumerate(arguments[2:4]):
             lanes = builder.load(builder.gep(data, [builder.add(first, first.type(half))]), align=8)
-            total = builder.add(total, builder.call(count, [builder.xor(lanes, _spread(builder, word))]))
-        near = builder.icmp_signed("<=", total, _spread(builder, arguments[4]))
+            total = builder.add(total, builder.call(count, [builder.xor(lanes, spread(builder, _WORDS, word))]))
+        near = builder.icmp_signed("<=", total, spread(builder, _WORDS, arguments[4]))
         return builder.zext(builder.bitcast(near, ir.IntType(LANES)), ir.IntType(64))
 
     return types.uint64(blocks, types.uint64, types.uint64, types.uint64, types.int64), build
 
 
-@_instruction
+@instruction
 def prefetch(_: Any, array: Any, offset: Any) -> Any:
     """Start loading the memory `offset` bytes into `array`. It is a hint, so any address is harmless."""
 

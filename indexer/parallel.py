@@ -6,6 +6,7 @@ are held to one thread, and Resight splits the work itself. Everything run here 
 
 import ctypes
 import math
+import operator
 import os
 import sys
 import threading
@@ -14,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -98,6 +99,11 @@ def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     finally:
         for _, task in tasks:  # after a failure or Ctrl-C
             task.cancel()
+
+
+def side_by_side(*tasks: Callable[[], Any]) -> list[Any]:
+    """What each task returns. The pool starts with the first and the caller with the last, so put long ones there."""
+    return each(operator.call, tasks)
 
 
 def slices(count: int, least: int, most: int = 1 << 62) -> list[slice]:

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from indexer.encoding import tree
+from indexer.encoding import panels, tree
 from indexer.encoding.fields import Tokens
 from indexer.engines.base import Blobs
 from indexer.engines.embedded.postings import Postings, token_scores
@@ -52,10 +52,20 @@ def test_token_scores(seed, gap, most):
 @given(seeds, st.integers(1, 100), st.integers(1, 6))
 def test_nearest_centres(seed, centres, count):
     random = np.random.default_rng(seed)
-    vectors, centres = random.random((30, 16), np.float32), random.random((centres, 16), np.float32)
+    vectors, centres = random.random((70, 16), np.float32) / 4, random.random((centres, 16), np.float32) / 4
     distances = np.linalg.norm(vectors[:, None] - centres, axis=2)
     found = np.take_along_axis(distances, tree.nearest_centres(vectors, centres, count), 1)
-    np.testing.assert_allclose(found, np.sort(distances)[:, :count], atol=1e-4)
+    np.testing.assert_allclose(found, np.sort(distances)[:, :count], atol=2e-4)
+
+
+@given(seeds, st.integers(1, 20), st.integers(1, 40), st.integers(1, 20))
+def test_products_of_panels(seed, rows, vectors, pairs):
+    random = np.random.default_rng(seed)
+    left, right = (random.integers(-7000, 7000, (count, 2 * pairs), np.int16) for count in (24, vectors))
+    laid_out = panels.as_panels(right)
+    products = np.zeros((24, len(laid_out) * panels.PANEL), np.int32)
+    panels.multiply(left, rows, laid_out, products)
+    assert (products[:rows, :vectors] == left[:rows].astype(int) @ right.T).all()
 
 
 @given(seeds)

@@ -18,6 +18,7 @@ from indexer.features.vectors import unit
 from search_api.retrieval import quantising
 from search_api.retrieval.scoring import global_vectors, matching, parts
 from search_api.retrieval.scoring.keypoints import BestForm, KeypointScorer
+from search_api.retrieval.scoring.matching.spatial_verification import PAIR_BITS
 from search_api.retrieval.settings import DEFAULTS
 from tests.helpers import photo, turned_crop
 
@@ -69,14 +70,18 @@ def plain_match(lexicon, keypoints, blob, effort):
             sum(weight[chosen & (side == point)].max() for point in set(side[chosen])) for side in (query, frame)
         )
 
-    winner = max(np.argsort(-weight)[: effort.proposals], key=lambda k: round(one_to_one(agreeing(k)), 4))
+    coarse = weight.astype(np.float32).view(np.uint32) & ~np.uint32(PAIR_BITS)  # as the kernel ranks them
+    heaviest = np.argsort(coarse, kind="stable")[::-1][: effort.proposals]
+    gathered = {k: round(one_to_one(agreeing(k)), 4) for k in heaviest}
+    enough = max(geometry.decisive, weight.sum() / 2)
+    winner = next((k for k in gathered if gathered[k] >= enough), max(gathered, key=gathered.get))
     chosen, prior, s = agreeing(winner), geometry.min_spread * diagonal, similarity[winner]
     best = one_to_one(chosen)
     points, goals = (
         np.column_stack([source.real, source.imag, np.ones(len(source))]),
         np.column_stack([target.real, target.imag]),
     )
-    if chosen.sum() < geometry.min_to_refit or not effort.refits:
+    if chosen.sum() < geometry.min_to_refit or not (effort.refits or best >= geometry.decisive):
         return weight.sum(), best, 0, 0, 0, np.zeros((2, 3))
     for tolerance in geometry.tolerances:
         roots = np.sqrt(weight[chosen] / weight[chosen].sum())[:, None]
@@ -176,5 +181,5 @@ def test_damaged_parts_are_harmless(seed):
 @given(seeds, st.lists(st.integers(0, 3), min_size=1, max_size=5))
 def test_half_precision_vectors_are_unpacked(seed, counts):
     vectors = [np.random.default_rng([seed, count]).normal(size=(count, 6)).astype(np.float16) for count in counts]
-    rows, owners = global_vectors._unpack(Blobs.of([own.tobytes() for own in vectors]), global_vectors.HALVES, 6)
+    rows, owners = global_vectors.unpacked([Blobs.of([own.tobytes() for own in vectors])], 6)
     assert (rows == np.vstack(vectors)).all() and (owners == np.repeat(np.arange(len(counts)), counts)).all()

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 from scipy.optimize import isotonic_regression
+from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
@@ -23,7 +24,6 @@ from benchmarks.confidence.cases import Case, cases
 from search_api.evaluation.plots import png
 from search_api.retrieval.fusion import confidence
 from search_api.retrieval.fusion.confidence import Model
-from search_api.retrieval.fusion.leaders import sigmoid
 from search_api.service.core import Service
 
 UNITS, MEMBERS, PENALTY = 4, 3, 15.0  # hidden units of each of a few fits, whose log odds are averaged
@@ -66,7 +66,7 @@ def held_out(examples: Sequence[Case], by: str) -> Scored:
         model = fit([case for case in examples if getattr(case, by) != fold])
         for case in (case for case in examples if getattr(case, by) == fold and case.setting != "frequent"):
             log_odds = confidence.at_least_verified(model(case.signs), case.verified)
-            scored.append((case, isotonic_regression(sigmoid(log_odds), increasing=False).x))
+            scored.append((case, isotonic_regression(expit(log_odds), increasing=False).x))
     return scored
 
 

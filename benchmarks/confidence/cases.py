@@ -86,7 +86,7 @@ def _case(name: str, setting: str, query: HybridQuery, grades: np.ndarray) -> Ca
     order = np.argsort(-scores[: pool.listed], kind="stable")
     order = order[grades[rows[order]] >= 0][:KEPT]
     verified = measured.keypoints.verified[order] if measured.keypoints else np.zeros(len(order), bool)
-    signs, labels = calibration.signs(measured, scores)[order], grades[rows[order]] > 0
+    signs, labels = calibration.fitted_signs[order], grades[rows[order]] > 0
     return Case(name, setting, calibration.kind, signs, labels, verified, int((grades > 0).sum()))
 
 

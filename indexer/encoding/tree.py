@@ -1,10 +1,12 @@
 """The vocabulary: two levels of k-means on RootSIFT. The upper centres are prototypes, their children tokens."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
+from indexer.encoding.panels import PANEL, TILE_ROWS, as_panels, multiply
 from indexer.features.sift import root_sift
 from indexer.kernels import bare_kernel, dot, kernel, prefetch
 from indexer.parallel import each, slices
@@ -14,17 +16,39 @@ PER_PROTOTYPE, PER_CHILD = 64, 8  # a small collection gets fewer of each, so th
 TRAINING = 128  # descriptors a prototype that k-means looks at
 ROUNDS = 6
 BYTE_SCALE = 255  # children are compared as bytes, a quarter of the memory to scan
-FOLD, FIXED_POINT, LOWEST = 32, 1 << 24, np.int32(-(1 << 31))  # scores are ranked as int32, in rows of FOLD
+WORD_SCALE = 1 << 14  # centres are compared as 16-bit integers, whose products for unit vectors fit 32 bits
+FOLD, LOWEST = 32, np.int32(-(1 << 31))  # scores are ranked as int32, in rows of FOLD
+BATCH = 4 * TILE_ROWS  # vectors whose products with all centres are held at once, which fit the processor's cache
+
+
+class Centres(NamedTuple):
+    """Vectors of at most unit length, laid out for finding the nearest of them."""
+
+    panels: np.ndarray
+    offsets: np.ndarray  # int32: half of each one's squared length
+
+    @classmethod
+    def of(cls, vectors: np.ndarray) -> "Centres":
+        """From (n, d) float32."""
+        words = (vectors * WORD_SCALE + 0.5).astype(np.int32)
+        return cls(as_panels(words), np.einsum("ij,ij->i", words, words) // 2)
+
+    def nearest(self, roots: np.ndarray, count: int) -> np.ndarray:
+        """(n, count) int32: the nearest to each RootSIFT vector, nearest first. Fewer if there are fewer."""
+        return _nearest_centres(roots, self.panels, self.offsets, min(count, len(self.offsets)))
 
 
 @dataclass(frozen=True)
 class Vocabulary:
+    """Gives a descriptor its prototypes, its token and its signature."""
+
     prototypes: np.ndarray  # (p, 128) float32
     children: np.ndarray  # (p, c, 128) uint8; child j of prototype i is token i·c + j
     rotation: np.ndarray  # (128, 128) float32, random and orthogonal
 
     @property
     def size(self) -> int:
+        """The number of tokens."""
         return self.children.shape[0] * self.children.shape[1]
 
     @cached_property
@@ -32,12 +56,16 @@ class Vocabulary:
         return _squared_norms(self.children.reshape(-1, 128)).reshape(self.children.shape[:2])
 
     @cached_property
+    def _centres(self) -> Centres:
+        return Centres.of(self.prototypes)
+
+    @cached_property
     def _rotated(self) -> np.ndarray:
         return self.prototypes @ self.rotation
 
     def nearest(self, roots: np.ndarray, count: int) -> np.ndarray:
         """(n, count) int32: the nearest prototypes of RootSIFT vectors, nearest first. Fewer if there are fewer."""
-        return nearest_centres(roots, self.prototypes, count)
+        return self._centres.nearest(roots, count)
 
     def tokens(self, roots: np.ndarray, prototypes: np.ndarray, count: int) -> np.ndarray:
         """(n, count) int32: each vector's nearest tokens among the children of its (n, m) `prototypes`."""
@@ -51,8 +79,8 @@ class Vocabulary:
 
 
 def nearest_centres(vectors: np.ndarray, centres: np.ndarray, count: int) -> np.ndarray:
-    offsets = 0.5 * np.einsum("ij,ij->i", centres, centres)
-    return _largest(vectors @ centres.T, offsets, min(count, len(centres)))
+    """`Centres.nearest`, for centres that are asked only once."""
+    return Centres.of(centres).nearest(vectors, count)
 
 
 def train(descriptors: np.ndarray) -> tuple[Vocabulary, np.ndarray]:
@@ -62,20 +90,16 @@ def train(descriptors: np.ndarray) -> tuple[Vocabulary, np.ndarray]:
         return train(np.zeros((1, 128), np.uint8))[0], np.zeros(0, np.int32)
     count = int(np.clip(len(descriptors) // PER_PROTOTYPE, 1, PROTOTYPES))
     sample = root_sift(descriptors[random.permutation(len(descriptors))[: TRAINING * count]])
-    prototypes = _kmeans(sample, count)
-    owners = np.concatenate(
-        each(
-            lambda part: nearest_centres(root_sift(descriptors[part]), prototypes, 1)[:, 0],
-            slices(len(descriptors), 1, 4096),
-        )
-    )
+    prototypes = kmeans(sample, count)
+    centres, shares = Centres.of(prototypes), slices(len(descriptors), 1, 4096)
+    owners = np.concatenate(each(lambda part: centres.nearest(root_sift(descriptors[part]), 1)[:, 0], shares))
     members = np.split(np.argsort(owners, kind="stable"), np.bincount(owners, minlength=count).cumsum()[:-1])
     children = int(np.clip(len(descriptors) // count // PER_CHILD, 1, CHILDREN))
 
     def split(prototype: int) -> np.ndarray:
         own = np.random.default_rng(prototype).permutation(members[prototype])[: 2 * PER_CHILD * children]
-        centres = _kmeans(root_sift(descriptors[own]), children) if len(own) else prototypes[prototype]
-        return _as_bytes(np.resize(centres, (children, 128)))
+        found = kmeans(root_sift(descriptors[own]), children) if len(own) else prototypes[prototype]
+        return _as_bytes(np.resize(found, (children, 128)))
 
     rotation = np.linalg.qr(random.standard_normal((128, 128)))[0].astype(np.float32)
     vocabulary = Vocabulary(prototypes, np.stack(each(split, range(count))), rotation)
@@ -86,11 +110,11 @@ def train(descriptors: np.ndarray) -> tuple[Vocabulary, np.ndarray]:
     return vocabulary, tokens
 
 
-def _kmeans(vectors: np.ndarray, count: int) -> np.ndarray:
+def kmeans(vectors: np.ndarray, count: int) -> np.ndarray:
     """Lloyd's rounds from the first `count` of the shuffled `vectors`. A centre that loses all members stays put."""
-    centres = vectors[:count].copy()
+    centres, shares = vectors[:count].copy(), [vectors[part] for part in slices(len(vectors), 4096, 4096)]
     for _ in range(ROUNDS):
-        owners = each(lambda part: nearest_centres(vectors[part], centres, 1), slices(len(vectors), 4096, 4096))
+        owners = each(partial(Centres.of(centres).nearest, count=1), shares)
         _recentre(centres, vectors, np.concatenate(owners)[:, 0])
     return centres
 
@@ -155,13 +179,20 @@ def _first_largest(peaks: np.ndarray) -> int:
 
 
 @kernel
-def _largest(products: np.ndarray, offsets: np.ndarray, count: int) -> np.ndarray:
-    labels, peaks = np.empty((len(products), count), np.int32), np.empty(FOLD, np.int32)
+def _nearest_centres(vectors: np.ndarray, panels: np.ndarray, offsets: np.ndarray, count: int) -> np.ndarray:
+    labels, peaks = np.empty((len(vectors), count), np.int32), np.empty(FOLD, np.int32)
+    words, products = np.zeros((BATCH, vectors.shape[1]), np.int16), np.empty((BATCH, len(panels) * PANEL), np.int32)
     scores = np.full(-(-len(offsets) // FOLD) * FOLD, LOWEST)
-    for row in range(len(products)):
-        for column in range(len(offsets)):
-            scores[column] = np.int32((products[row, column] - offsets[column]) * np.float32(FIXED_POINT))
-        _take_largest(scores, peaks, labels[row])
+    for first in range(0, len(vectors), BATCH):
+        batch = vectors[first : first + BATCH]
+        for row in range(len(batch)):
+            for column in range(batch.shape[1]):
+                words[row, column] = np.int16(batch[row, column] * np.float32(WORD_SCALE) + np.float32(0.5))
+        multiply(words, len(batch), panels, products)
+        for row in range(len(batch)):
+            for centre in range(len(offsets)):
+                scores[centre] = products[row, centre] - offsets[centre]
+            _take_largest(scores, peaks, labels[first + row])
     return labels
 
 

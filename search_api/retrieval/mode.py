@@ -29,9 +29,14 @@ class ExampleVectors(NamedTuple):
 class Query(ABC):
     """One example, with its features extracted."""
 
+    needs_background: ClassVar[bool] = True  # whether its scale is fitted to random frames besides the shortlist
+
     @abstractmethod
     def candidates(self, depth: int, where: Filter) -> np.ndarray:
-        """The keys of the frames worth scoring: at least `depth`, or else all that there are."""
+        """The keys of the frames worth scoring: at least `depth`, or else all that there are.
+
+        Those that come first have the better `Pool.standings`.
+        """
 
     @abstractmethod
     def fit(self, pool: Pool) -> tuple[Evidence, Scorer]:
@@ -44,6 +49,8 @@ class Query(ABC):
 
 class PlainQuery(Query):
     """One whose score for a frame does not depend on the other frames."""
+
+    needs_background = False
 
     @abstractmethod
     def score(self, pool: Pool) -> Evidence:

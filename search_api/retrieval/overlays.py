@@ -47,11 +47,14 @@ def _unmoved_matches(snapshot: Snapshot, scorer: KeypointScorer, keys: np.ndarra
     settings, payloads = snapshot.settings, snapshot.index.fetch(PAYLOAD, keys)
     effort = settings.keypoints.screening._replace(refits=True)
     best = scorer.best_form(scorer.match(payloads, len(keys), effort))
-    placed, found = scorer.verdicts(best)[0] & (best.is_negative == 0), []
+    width, height = scorer.probes.width, scorer.probes.height
+    unmoved_map = np.array([1 / width, 0, 0, 0, 1 / height, 0])
+    strays = np.abs((best.results[:, matching.AFFINE :] - unmoved_map) * np.tile([width, height, 1], 2)).max(axis=1)
+    placed, found = scorer.verdicts(best)[0] & (best.is_negative == 0) & (strays <= settings.overlays.strayed), []
     for blobs in payloads:
         for place, payload in blobs.part(placed[blobs.places]).items():
             pairs = matching.inliers(scorer.probes, 0, payload.tobytes(), effort, settings.geometry)
-            ours = pairs[:, :2] / (scorer.probes.width, scorer.probes.height)
+            ours = pairs[:, :2] / (width, height)
             theirs = pairs[:, 2:] / payload[:16].view(np.uint64)  # the payload starts with the frame's size
             is_unmoved = np.abs(ours - theirs).max(axis=1) <= settings.overlays.unmoved
             if is_unmoved.mean() > 0.5:

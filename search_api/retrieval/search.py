@@ -1,7 +1,8 @@
 """The stages that all modes share: shortlist, score, take in feedback, and gather into hits."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,13 @@ from search_api.retrieval.feedback.methods import METHODS, Method
 from search_api.retrieval.feedback.training import TrainingSet
 from search_api.retrieval.fusion.examples import pooled
 from search_api.retrieval.hits import Found, Span
-from search_api.retrieval.hits.grouping import by_video, find, keyframe_span, with_falling_confidence
+from search_api.retrieval.hits.grouping import by_video, find, keyframe_span
 from search_api.retrieval.hits.spans import Spans, moment
 from search_api.retrieval.mode import Mode, Query, Scorer
 from search_api.retrieval.question import Question
 from search_api.retrieval.scoring.evidence import Evidence, Scored
 from search_api.retrieval.scoring.pool import Pool
+from search_api.retrieval.shortlist.merging import merged
 from search_api.retrieval.shortlist.neighbours import unscored_neighbours
 from search_api.retrieval.snapshot import Snapshot
 
@@ -47,7 +49,7 @@ class Search:
         hits: list[Found] = []
         wanted = self.question.offset + self.question.top
         for round in self.rounds():
-            hits += self._following(hits, self._hits(round))
+            hits += list(islice(self._following(hits, self._hits(round)), wanted - len(hits)))
             if len(hits) >= wanted:
                 break
         return hits[self.question.offset : wanted]
@@ -57,10 +59,11 @@ class Search:
         likely_before = 0
         for depth in self._depths():
             keys = [query.candidates(depth, self.where) for query in self.queries]
-            shortlist = np.unique(self.table.rows(np.concatenate(keys)))
+            shortlist, ranks = merged([self.table.rows(own) for own in keys])
             if not len(shortlist) and not self.learnt:
                 return
-            (scored, background), scorer = self._fit(shortlist)
+            with_background = bool(self.learnt) or any(query.needs_background for query in self.queries)
+            (scored, background), scorer = self._fit(Pool(self.snapshot, shortlist, with_background, ranks / depth))
             scored = self._with_neighbours(scored, scorer)
             if self.learnt:
                 learnt = self.table.rows(self.learnt.candidates(depth, self.where))
@@ -81,18 +84,16 @@ class Search:
         share = min(1, shared_by / len(self.queries)) if len(self.table) > shared_by * depths[0] else 1
         return sorted({*(math.ceil(share * depth) for depth in depths), depths[-1]})
 
-    def _fit(self, shortlist: np.ndarray) -> tuple[Round, Scorer]:
+    def _fit(self, pool: Pool) -> tuple[Round, Scorer]:
         """Score a shortlist. The scorer puts any other frames on the same scale."""
-        pool = Pool(self.snapshot, shortlist)
         found, scorers = zip(*each(lambda query: query.fit(pool), self.queries), strict=True)
         evidence, listed, others = pooled(found, self.mode.pooling), slice(pool.listed), slice(pool.listed, None)
 
         def score(more: Pool) -> Evidence:
             return pooled(each(lambda scorer: scorer(more), scorers), self.mode.pooling)
 
-        return Round(
-            Scored(shortlist, evidence.select(listed)), Scored(pool.rows[others], evidence.select(others))
-        ), score
+        scored, background = (Scored(pool.rows[own], evidence.select(own)) for own in (listed, others))
+        return Round(scored, background), score
 
     def _with(self, scored: Scored, rows: np.ndarray, scorer: Scorer) -> Scored:
         rows = np.setdiff1d(rows, scored.rows)
@@ -111,18 +112,23 @@ class Search:
         training = TrainingSet.of(pool, evidence, np.isin(pool.rows[: pool.listed], self.relevant), self.queries)
         return METHODS[self.question.feedback.method](training) if training.labels.any() else None
 
-    def _hits(self, round: Round) -> list[Found]:
+    def _hits(self, round: Round) -> Iterable[Found]:
+        """Best first. They are made one by one, since a page takes only a few."""
         question, summed, ranks = self.question, self.mode.frames == "sum", self._ranks(round)
-        found = find(self.table, round.scored, ranks, question.group, summed, self.snapshot.settings.hits)
+        ranking = find(self.table, round.scored, ranks, question.group, summed, self.snapshot.settings.hits)
         if self.mode.gives_confidence and not self.learnt:
-            found = with_falling_confidence(found)
+            ranking = ranking.with_falling_confidence()
+        found: Iterable[Found] = ranking
         if len(self.judged):
             judged = Spans(self.table, ((row, moment(self.table, row)) for row in self.judged))
-            found = self._pinned(round.scored, found) + [hit for hit in found if not judged.meets(hit.row, hit.span)]
+            every = list(ranking)
+            found = chain(
+                self._pinned(round.scored, every), (hit for hit in every if not judged.meets(hit.row, hit.span))
+            )
         if question.verified_only:
-            found = [hit for hit in found if hit.verified]
+            found = (hit for hit in found if hit.verified)
         if question.min_confidence:
-            found = [hit for hit in found if (hit.confidence or 0) >= question.min_confidence]
+            found = (hit for hit in found if (hit.confidence or 0) >= question.min_confidence)
         return by_video(self.table, found, summed) if question.group == "video" else found
 
     def _ranks(self, round: Round) -> np.ndarray:
@@ -147,12 +153,12 @@ class Search:
                 pinned[self.table.owners[row], span] = Found(score, row, bool(verified), box, log_odds + np.inf, span)
         return list(pinned.values())
 
-    def _following(self, hits: list[Found], found: list[Found]) -> list[Found]:
+    def _following(self, hits: list[Found], found: Iterable[Found]) -> Iterable[Found]:
         """What a deeper shortlist adds. It only ever comes after the `hits` so far, so that pages never overlap."""
         if not hits:
             return found
         by_file = self.question.group == "video"
         listed = Spans(self.table, ((hit.row, None if by_file else hit.span) for hit in hits))
-        new = [hit for hit in found if not listed.meets(hit.row, hit.span)]
+        new = (hit for hit in found if not listed.meets(hit.row, hit.span))
         score, log_odds = hits[-1].score, np.inf if self.learnt else hits[-1].log_odds
-        return [hit._replace(score=min(hit.score, score), log_odds=min(hit.log_odds, log_odds)) for hit in new]
+        return (hit._replace(score=min(hit.score, score), log_odds=min(hit.log_odds, log_odds)) for hit in new)

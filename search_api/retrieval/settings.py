@@ -12,6 +12,8 @@ class ShortlistSettings(NamedTuple):
 
     depths: tuple[int, ...] = (1000, 3000, 10_000)  # the later ones serve only when a shortlist gives too few hits
     shared_by: int = 2  # several examples get this many full shortlists together, since each scores what any has found
+    token_share: float = 0.4  # of the depth, that `hybrid` takes from the tokens,
+    vector_share: float = 0.4  # and from each kind of vector
     max_tokens: int = 1000  # these fit one Elasticsearch query, and more bring in as much chance as they find
     token_choices: int = 3  # the tokens that one keypoint may stand for
     # Query expansion for tokens: the first `scouted` frames are verified at once, and the `expansion_tokens` best
@@ -25,6 +27,18 @@ class ShortlistSettings(NamedTuple):
     neighbour_rounds: int = 4
     background: int = 128  # random frames, whose scores stand for all that are not on the shortlist
     prior_frames: int = 8  # the usual spread of a score counts as this many frames, or two frames would be at −1 and 1
+
+
+class StageSettings(NamedTuple):
+    """Which frames of a shortlist `hybrid` matches keypoints in."""
+
+    all_matched: int = 400  # a shortlist of up to so many frames is matched whole
+    first_share: float = 0.2  # of the depth: these leading frames of the tokens are matched first,
+    network_favoured: int = 60  # with so many of the best by the parts, and by each global vector,
+    random_matched: int = 48  # and so many of the background, which give the level of chance
+    first_rescored: int = 60  # of all those get the full effort, beside the promising ones
+    later_batch: int = 80  # the best of the others by the fused score. Each further batch is twice as large
+    later_rescored: int = 8
 
 
 class Effort(NamedTuple):
@@ -60,6 +74,7 @@ class GeometrySettings(NamedTuple):
     reach: float = 0.3  # and by this share of its distance from the proposing pair
     min_cosine: float = 0.85  # its rotation may differ from the proposal's by 31°,
     max_zoom: float = 1.01  # and its scale by one doubling
+    decisive: float = 40.0  # agreeing pairs that weigh this much, as a near-duplicate's do, need no second opinion
     tolerances: tuple[float, ...] = (0.08, 0.05, 0.035)  # of the affine refits, one after the other
     min_to_refit: int = 4  # agreeing pairs
     min_spread: float = 0.02  # along a direction in which inliers spread less, the map stays near the similarity
@@ -82,6 +97,7 @@ class OverlaySettings(NamedTuple):
     """What counts as an overlay in a whole picture. Lengths and areas are shares of the picture's."""
 
     whole: float = 0.8  # a box that covers this much stands for the whole picture
+    strayed: float = 0.3  # a frame whose affine map is further from leaving all in place is not looked into
     unmoved: float = 0.01  # a match that lies this near to its place in the picture has not moved
     radius: float = 0.03  # around such a match, which belongs to the overlay
     largest: float = 0.45  # that an overlay can be
@@ -94,7 +110,8 @@ class OverlaySettings(NamedTuple):
 class PartSettings(NamedTuple):
     """How the parts of an object are compared with those of a frame."""
 
-    scales: tuple[int, ...] = (300, 75)  # patches: the object as large as a whole frame, and as a region of one
+    scales: tuple[int, ...] = (130,)  # patches in which `hybrid` sees the object: between a whole frame and a region
+    unaided_scales: tuple[int, ...] = (300, 75)  # `cnn` has nothing else to go by, and pays for a look at both sizes
     query_parts: int = 16  # at each scale. They do as well as all the patches, at a fraction of the cost
     power: int = 3  # of a cosine, so that one good match outweighs many fair ones
     edge: float = 0.6  # a patch belongs in the box if it matches this share as well as the frame's best
@@ -177,6 +194,7 @@ class Settings(NamedTuple):
     """All of them, in the order of the stages."""
 
     shortlist: ShortlistSettings = ShortlistSettings()
+    stages: StageSettings = StageSettings()
     keypoints: KeypointSettings = KeypointSettings()
     geometry: GeometrySettings = GeometrySettings()
     verdict: VerdictSettings = VerdictSettings()

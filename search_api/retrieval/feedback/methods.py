@@ -36,7 +36,7 @@ def _nearest(judged: TrainingSet, field: str, vector: np.ndarray, count: int, wh
 
 
 def _whole(pool: Pool) -> np.ndarray:
-    return stored_vectors(pool, WHOLE, len(pool))[:, 0]
+    return stored_vectors(pool, WHOLE)[:, 0]
 
 
 class Auto:
@@ -75,7 +75,7 @@ class Auto:
         by_class_token = self._kernel(_whole(pool)) @ self.shares
         matched = [query.score(pool).scores for query in self.keypoint_queries]
         by_keypoints = np.max([np.zeros(len(pool)), *(above_chance(pool, own)(own) for own in matched)], axis=0)
-        by_networks = [np.nan_to_num(GlobalViews(pool, name).cosines(own)) for name, own in self.directions.items()]
+        by_networks = [np.nan_to_num(GlobalViews.of(pool, name).cosines(own)) for name, own in self.directions.items()]
         return [
             (tuned.first_weight, pool.standard(first, float(first.std()) or 1)),
             (tuned.region_weight, pool.standard(by_region, tuned.region_spread)),

@@ -33,8 +33,8 @@ class TrainingSet:
         """`pool` lists the judged frames, of which the bool `relevant` marks those that are."""
         places = np.arange(pool.listed)
         boxes = np.where(np.isnan(evidence.boxes[places]), REGIONS[0], evidence.boxes[places])
-        regions = stored_vectors(pool, REGION, pool.listed)[places, [_closest_region(box) for box in boxes]]
-        whole = stored_vectors(pool, WHOLE, len(pool))[:, 0]
+        regions = stored_vectors(pool.part(places), REGION)[places, [_closest_region(box) for box in boxes]]
+        whole = stored_vectors(pool, WHOLE)[:, 0]
         lowest_first = pool.listed + np.argsort(evidence.scores[pool.listed :])
         usual = lowest_first[: int(pool.snapshot.settings.feedback.usual_share * len(lowest_first))]
         seen = [vectors for query in queries if (vectors := query.vectors())]
@@ -54,7 +54,7 @@ def _global_vectors(pool: Pool, relevant: np.ndarray, usual: np.ndarray) -> dict
     places, labels = np.append(np.arange(pool.listed), usual), np.append(relevant, np.zeros(len(usual)))
     found = {}
     for network, space in pool.snapshot.generation.spaces.items():
-        views = GlobalViews(pool, network)
+        views = GlobalViews.of(pool, network)
         typical = views.directions(np.flatnonzero(relevant), space.mean).sum(axis=0)  # to choose among a frame's tiles
         found[network] = views.directions(places, typical), labels
     return found

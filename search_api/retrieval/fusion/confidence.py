@@ -52,6 +52,7 @@ class Calibration:
     usual_cosine: float  # of the semantic network with the look-alikes behind the leaders
     part_scale: Scale | None
     context: tuple[float, ...] = ()  # signs of the query and the collection, which all its frames share
+    fitted_signs: np.ndarray | None = None  # those of the frames that it was fitted to
 
     @classmethod
     def fit(cls, pool: Pool, measured: Measurements, scores: np.ndarray, asked: Sequence[GlobalQuery]) -> "Calibration":
@@ -70,7 +71,8 @@ class Calibration:
         convincing = leaders.weights @ own[leaders.places] if leaders else own[order[:1]].sum(axis=0)
         support, is_whitened = leaders.support if leaders else 0, pool.snapshot.published.fitted_frames >= MIN_FRAMES
         plainness = semantic.bias if semantic else 0
-        return replace(calibration, context=(*convincing, np.log1p(support), bool(leaders), is_whitened, plainness))
+        context = (*convincing, np.log1p(support), bool(leaders), is_whitened, plainness)
+        return replace(calibration, context=context, fitted_signs=_with_context(own, context))
 
     @property
     def kind(self) -> str:
@@ -98,16 +100,21 @@ class Calibration:
         if self.semantic:
             cosines = _cosines(measured, self.semantic)
             signs += [cosines, cosines - self.usual_cosine if self.leaders else nothing]
-        return np.column_stack([*signs, *(nothing + shared for shared in self.context)])
+        return _with_context(np.column_stack(signs), self.context)
 
-    def __call__(self, measured: Measurements, scores: np.ndarray) -> np.ndarray:
-        log_odds = models()[self.kind](self.signs(measured, scores))
+    def log_odds(self, measured: Measurements, signs: np.ndarray) -> np.ndarray:
+        """That the frames with these `signs` show the object."""
+        log_odds = models()[self.kind](signs)
         return at_least_verified(log_odds, measured.keypoints.verified) if measured.keypoints else log_odds
 
 
 def at_least_verified(log_odds: np.ndarray, verified: np.ndarray) -> np.ndarray:
     """The model never talks a verified match down, however unlike its training the other signs are."""
     return np.where(verified, np.maximum(log_odds, VERIFIED_LOG_ODDS), log_odds)
+
+
+def _with_context(signs: np.ndarray, context: tuple[float, ...]) -> np.ndarray:
+    return np.hstack([signs, np.broadcast_to(context, (len(signs), len(context)))])
 
 
 def _cosines(measured: Measurements, semantic: GlobalQuery) -> np.ndarray:

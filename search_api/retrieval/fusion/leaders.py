@@ -8,14 +8,10 @@ frame's lead is measured on that slope, and so hardly depends on what else the c
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from search_api.retrieval.scoring.measurements import Measurements
 from search_api.retrieval.scoring.pool import Pool
-
-
-def sigmoid(values: np.ndarray | float) -> np.ndarray:
-    """From log odds to a chance, without overflow."""
-    return (1 + np.tanh(np.divide(values, 2))) / 2
 
 
 class Tail(NamedTuple):
@@ -49,5 +45,5 @@ class Leaders(NamedTuple):
         tail = Tail(others[near], max(1e-3, (others[near] - others[far]) / np.log(far / near)))
         places = order[: tuned.leaders]
         leads = tail(scores[places])
-        weights, support = sigmoid(leads - tuned.counted_lead), sigmoid(leads - tuned.far_lead).sum()
+        weights, support = expit(leads - tuned.counted_lead), expit(leads - tuned.far_lead).sum()
         return cls(places, tail, leads, (weights / weights.sum()).astype(np.float32), support)

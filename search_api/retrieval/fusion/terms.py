@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 
 from indexer.features.vectors import unit
 from search_api.retrieval.fusion.leaders import Leaders
@@ -55,11 +56,12 @@ class ViewExpansion:
         self._centred = views - views.mean(axis=0)
         scatter = self._centred.T @ self._centred
         scatter[np.diag_indices_from(scatter)] += self._tuned.view_ridge * scatter.diagonal().mean() + 1e-6
-        self._scatter = scatter
+        self._factors = cho_factor(scatter, check_finite=False)
 
     def term(self, leaders: Leaders, scores: np.ndarray) -> Term:
         """The standard score along the direction of these leaders, of which the best count most."""
         weights = leaders.weights * scores[leaders.places].clip(1e-3) ** self._tuned.view_power
-        direction = unit(np.linalg.solve(self._scatter, weights.astype(np.float32) @ self._centred[leaders.places]))
+        led = weights.astype(np.float32) @ self._centred[leaders.places]
+        direction = unit(cho_solve(self._factors, led, check_finite=False))
         spread = self._pool.snapshot.settings.fusion.view_spread
         return standardised(self._pool, self._measured, lambda own: present(own.parts).views @ direction, spread)

@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit
 
 from search_api.retrieval.fusion import terms
-from search_api.retrieval.fusion.leaders import Leaders, sigmoid
+from search_api.retrieval.fusion.leaders import Leaders
 from search_api.retrieval.fusion.terms import Term
 from search_api.retrieval.scoring.global_vectors import GlobalQuery
 from search_api.retrieval.scoring.measurements import Measurements, present
@@ -74,4 +75,4 @@ def _trust(pool: Pool, measured: Measurements, query: GlobalQuery, term: Term) -
         expansion = terms.global_expansion(pool, measured, query.network, query.direction, leaders)
         expanded = Leaders.of(pool, measured, scores + 2 * expansion(measured)) or leaders
         lead = min(expanded.weights @ expanded.leads, settings.fusion.ample_lead)
-    return query.weight * float(sigmoid(settings.fusion.trust_slope * (lead - settings.fusion.half_trust) + query.bias))
+    return query.weight * float(expit(settings.fusion.trust_slope * (lead - settings.fusion.half_trust) + query.bias))

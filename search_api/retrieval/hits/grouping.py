@@ -1,13 +1,13 @@
 """From scored frames to hits: one for each photograph, and one for each appearance in a shot."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from operator import attrgetter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit, logit
 
 from indexer.store.table import FrameTable
-from search_api.retrieval.fusion.leaders import sigmoid
 from search_api.retrieval.hits import Found, Span
 from search_api.retrieval.question import Group
 from search_api.retrieval.scoring.evidence import Evidence, Scored
@@ -16,36 +16,62 @@ from search_api.retrieval.settings import HitSettings
 Stretch = tuple[list[int], Span]  # some frames of a shot, by their places among the scored ones, and the time they span
 
 
+@dataclass(frozen=True)
+class Ranking:
+    """Hits as columns, best first. Iterating over it makes the hits themselves."""
+
+    evidence: Evidence  # a hit's score and odds, with the verdict and the box of its best frame
+    rows: np.ndarray
+    spans: list[Span | None]
+
+    def __iter__(self) -> Iterator[Found]:
+        scores, verified, boxes, log_odds = self.evidence
+        return map(Found, scores.tolist(), self.rows.tolist(), verified.tolist(), boxes, log_odds.tolist(), self.spans)
+
+    def with_falling_confidence(self) -> "Ranking":
+        """With no confidence above that of a better hit. Those that are out of order share their mean."""
+        from scipy.optimize import isotonic_regression  # it is slow to import, and only the default mode needs it
+
+        falling = isotonic_regression(expit(self.evidence.log_odds), increasing=False).x.clip(1e-9, 1 - 1e-9)
+        return replace(self, evidence=self.evidence._replace(log_odds=logit(falling)))
+
+
 def find(
     table: FrameTable, scored: Scored, ranks: np.ndarray, group: Group, summed: bool, tuned: HitSettings
-) -> list[Found]:
-    """The hits, best first.
+) -> Ranking:
+    """The hits among scored frames.
 
     The evidence says where appearances start and end, and `ranks` are the scores that order them. Those differ after
     relevance feedback, which so leaves every appearance as the user saw it.
     """
-    rows, evidence = scored.rows.tolist(), scored.evidence
-    scores, verified, log_odds = ranks.tolist(), evidence.verified.tolist(), evidence.log_odds.tolist()
+    photographs = np.flatnonzero(np.isnan(table.shots[scored.rows, 0]))
+    stretches = list(_stretches(table, scored, group, tuned))
+    spans = [*[None] * len(photographs), *(span for _, span in stretches)]
+    sizes = np.array([1] * len(photographs) + [len(places) for places, _ in stretches], np.int64)
+    members = np.concatenate([photographs, *(places for places, _ in stretches)])  # of one hit after the other
+    owners, firsts = np.repeat(np.arange(len(sizes)), sizes), sizes.cumsum() - sizes
 
-    def hit(places: list[int], span: Span) -> Found:
-        best = max(places, key=lambda place: (verified[place], scores[place]))
-        score = (sum if summed else max)(scores[place] for place in places)
-        odds = max(log_odds[place] for place in places)
-        return Found(score, rows[best], verified[best], evidence.boxes[best], odds, span)
+    evidence, member_ranks = scored.evidence, ranks[members].astype(float)
+    best = members[np.lexsort((-member_ranks, ~evidence.verified[members], owners))[firsts]]
+    scores = (np.add if summed else np.maximum).reduceat(member_ranks, firsts)
+    log_odds = np.maximum.reduceat(evidence.log_odds[members], firsts)
+    order = np.argsort(-scores, kind="stable")
+    of_hits = evidence.select(best)._replace(scores=scores, log_odds=log_odds)
+    return Ranking(of_hits.select(order), scored.rows[best[order]], [spans[number] for number in order.tolist()])
 
-    photographs = np.flatnonzero(np.isnan(table.shots[scored.rows, 0])).tolist()
-    found = [Found(scores[at], rows[at], verified[at], evidence.boxes[at], log_odds[at], None) for at in photographs]
-    has_a_trace = (evidence.verified | (evidence.log_odds >= tuned.faint)).tolist()
+
+def _stretches(table: FrameTable, scored: Scored, group: Group, tuned: HitSettings) -> Iterator[Stretch]:
+    """Each shot of a video as a whole, or the appearances in it."""
+    has_a_trace = (scored.evidence.verified | (scored.evidence.log_odds >= tuned.faint)).tolist()
     for places, shot in _shots(table, scored.rows):
         is_long = shot[1] - shot[0] > tuned.long_shot
         if group != "shot" and (is_long or any(has_a_trace[place] for place in places)):
-            found += [hit(*stretch) for stretch in _appearances(table, scored, np.array(places), shot, tuned)]
+            yield from _appearances(table, scored, np.array(places), shot, tuned)
         else:
-            found.append(hit(places, shot))
-    return sorted(found, key=attrgetter("score"), reverse=True)
+            yield places, shot
 
 
-def by_video(table: FrameTable, found: list[Found], summed: bool) -> list[Found]:
+def by_video(table: FrameTable, found: Iterable[Found], summed: bool) -> list[Found]:
     """One hit for each file: its best, which holds the others."""
     files: dict[int, list[Found]] = defaultdict(list)
     for each in found:
@@ -57,21 +83,17 @@ def by_video(table: FrameTable, found: list[Found], summed: bool) -> list[Found]
     return sorted(totals, key=lambda each: -each.score)
 
 
-def with_falling_confidence(found: list[Found]) -> list[Found]:
-    """The hits, with no confidence above that of a better one. Those that are out of order share their mean."""
-    from scipy.optimize import isotonic_regression  # it is slow to import, and only the default mode needs it
-
-    chances = sigmoid(np.array([hit.log_odds for hit in found]))
-    falling = isotonic_regression(chances, increasing=False).x.clip(1e-9, 1 - 1e-9)
-    return [
-        hit._replace(log_odds=odds) for hit, odds in zip(found, np.log(falling / (1 - falling)).tolist(), strict=True)
-    ]
-
-
 def keyframe_span(table: FrameTable, row: int) -> Span:
     """The time for which a keyframe stands: until the next one, or the end of its shot."""
-    following = table.content(row).times[table.ordinals[row] + 1 : table.ordinals[row] + 2]
-    return table.time(row), min([table.shots[row, 1].item(), *following])
+    starts, ends = _keyframe_spans(table, np.array([row]))
+    return starts.item(), ends.item()
+
+
+def _keyframe_spans(table: FrameTable, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The starts and the ends of `keyframe_span`, for ascending rows of one shot."""
+    ordinals = table.ordinals[rows]
+    times = np.array([*table.content(rows[0]).times[ordinals[0] : ordinals[-1] + 2], np.inf])
+    return times[ordinals - ordinals[0]], np.minimum(times[ordinals - ordinals[0] + 1], table.shots[rows[0], 1])
 
 
 def _shots(table: FrameTable, rows: np.ndarray) -> Iterator[Stretch]:
@@ -91,7 +113,7 @@ def _appearances(
     seen, glimpsed = _presence(evidence, tuned)
     if not glimpsed.any():
         return [(places.tolist(), shot)]
-    starts, ends = np.array([keyframe_span(table, row) for row in scored.rows[places].tolist()]).T
+    starts, ends = _keyframe_spans(table, scored.rows[places])
 
     def runs(present: np.ndarray) -> list[np.ndarray]:
         """What was left unscored between two likely frames has been sampled, so it does not part them."""

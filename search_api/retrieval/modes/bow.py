@@ -1,7 +1,7 @@
 """`bow`: a bag of visual words in the engine, then Hamming embedding and spatial verification on the payloads."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 import numpy as np
@@ -29,6 +29,8 @@ class KeypointQuery(PlainQuery):
     tokens: np.ndarray
     weights: np.ndarray  # of the tokens
     scorer: KeypointScorer
+    count: int  # of the example's keypoints
+    _known: list[tuple[int, Filter, np.ndarray]] = field(default_factory=list, init=False)  # what `by_tokens` gave
 
     @classmethod
     def of(
@@ -37,20 +39,26 @@ class KeypointQuery(PlainQuery):
         """Without tokens it can only score. `rescored` fixes the number of frames that are matched in full."""
         lexicon, settings = snapshot.generation.lexicon, snapshot.settings
         if rescored:
-            settings = settings.but(rescored=rescored, promising=math.inf)
+            settings = settings.but(rescored=rescored, promising=math.inf, decisive=math.inf)
         ids, weights, probes = quantise(lexicon, keypoints, settings, with_tokens)
-        return cls(snapshot, ids, weights, KeypointScorer(probes, lexicon.usual_keypoints, settings))
+        return cls(snapshot, ids, weights, KeypointScorer(probes, lexicon.usual_keypoints, settings), len(keypoints))
 
     def without_overlay(self, example: Example, cut: Crop) -> Crop | None:
         """If the example is a whole picture with an overlay: its crop, with that painted out."""
         settings = self.snapshot.settings
         if example.share < settings.overlays.whole:
             return None
-        return without_overlay(self.snapshot, cut, self.scorer, self.by_tokens(settings.shortlist.scouted, EVERYTHING))
+        shortlist = self.by_tokens(settings.shortlist.depths[0], EVERYTHING)  # which the search will want too
+        return without_overlay(self.snapshot, cut, self.scorer, shortlist[: settings.shortlist.scouted])
 
     def by_tokens(self, depth: int, where: Filter) -> np.ndarray:
-        """The shortlist before query expansion."""
-        return tokens.by_tokens(self.snapshot, self.tokens, self.weights, depth, where)
+        """The shortlist before query expansion. The engine is asked only if no deeper one is known."""
+        for known_depth, known_where, keys in self._known:
+            if known_depth >= depth and known_where == where:
+                return keys[:depth]
+        keys = tokens.by_tokens(self.snapshot, self.tokens, self.weights, depth, where)
+        self._known.append((depth, where, keys))
+        return keys
 
     def candidates(self, depth: int, where: Filter) -> np.ndarray:
         """The frames that share tokens with the example, or with its best matches."""

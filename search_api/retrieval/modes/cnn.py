@@ -40,8 +40,8 @@ class PatchQuery(Query):
     """An example as the patch network sees it."""
 
     snapshot: Snapshot
-    whole: np.ndarray  # (d,) unit: the class token at the larger scale
-    region: np.ndarray  # (e,) unit and whitened: the mean patch of both scales
+    whole: np.ndarray  # (d,) unit: the class token at the first scale
+    region: np.ndarray  # (e,) unit and whitened: the mean patch of all scales
     parts: PartQuery
     exact: bool = False
 
@@ -73,6 +73,7 @@ class PatchQuery(Query):
 
     def measure(self, pool: Pool) -> Measurements:
         """The likeness of the parts, and the cosine of the class token."""
+        pool.fetch_together([PARTS, WHOLE])
         class_token = similarities(pool, WHOLE, self.whole[None])[0][:, 0]
         return Measurements(parts=self.parts.compare(pool.fetch(PARTS), len(pool)), class_token=class_token)
 
@@ -108,7 +109,8 @@ class Cnn(Mode):
         if variant := self._variant(snapshot):
             return variant.query(example, self.scene, self.shortlist, exact, threads)
         cut = crop(example)
-        return PatchQuery.of(snapshot, embed(cut.pixels, snapshot.settings.parts.scales, threads), cut.inside, exact)
+        seen = embed(cut.pixels, snapshot.settings.parts.unaided_scales, threads)
+        return PatchQuery.of(snapshot, seen, cut.inside, exact)
 
     def _variant(self, snapshot: Snapshot) -> Variant | None:
         network = NETWORKS[self.network]

@@ -30,6 +30,13 @@ class Evidence(NamedTuple):
         """That of some of the frames."""
         return Evidence(*(column[which] for column in self))
 
+    def with_changes(self, places: np.ndarray, changes: "Evidence") -> "Evidence":
+        """A copy in which the frames at these `places` have other evidence."""
+        changed = Evidence(*(column.copy() for column in self))
+        for column, values in zip(changed, changes, strict=True):
+            column[places] = values
+        return changed
+
     @property
     def likely(self) -> np.ndarray:
         """Which frames are verified, or more likely to show the object than not."""

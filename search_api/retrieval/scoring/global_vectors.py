@@ -1,5 +1,6 @@
 """Cosines with one network's vectors of whole frames. A tiled frame scores by the best of its views."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from indexer.engines.base import Blobs
 from indexer.kernels import kernel
 from search_api.retrieval.scoring.pool import Pool
 
-HALVES = np.nan_to_num(np.arange(1 << 16, dtype=np.uint16).view(np.float16).astype(np.float32), posinf=0, neginf=0)
+HALF_TO_SINGLE = np.float32(2.0**112)  # makes up for the two formats' biases of the exponent
 
 
 class GlobalQuery(NamedTuple):
@@ -29,10 +30,13 @@ class GlobalViews:
 
     def __init__(self, pool: Pool, network: str) -> None:
         self.space: GlobalSpace = pool.snapshot.generation.spaces[network]
-        found = [_unpack(blobs, HALVES, len(self.space.mean)) for blobs in pool.fetch(views_field(network))]
-        empty = np.zeros((0, len(self.space.mean)), np.float32), np.zeros(0, np.int64)
-        self._vectors, self._owners = map(np.concatenate, zip(empty, *found, strict=True))
+        self._vectors, self._owners = unpacked(pool.fetch(views_field(network)), len(self.space.mean))
         self._count = len(pool)
+
+    @classmethod
+    def of(cls, pool: Pool, network: str) -> "GlobalViews":
+        """Unpacked once for all the queries on a pool."""
+        return pool.kept((cls, network), lambda: cls(pool, network))
 
     def raw_cosines(self, vector: np.ndarray) -> np.ndarray:
         """With a unit vector as the network gave it. They do not depend on the collection."""
@@ -44,17 +48,19 @@ class GlobalViews:
 
     def directions(self, places: np.ndarray, like: np.ndarray) -> np.ndarray:
         """(places, d): for each of those frames, the direction of the view that is most `like` another."""
-        views = np.flatnonzero(np.isin(self._owners, places))
+        slots = np.full(self._count, -1)
+        slots[places] = np.arange(len(places))
+        views = np.flatnonzero(slots[self._owners] >= 0)
         centred = self.space.centred(self._vectors[views])
-        chosen = np.zeros((self._count, centred.shape[1]), np.float32)
+        chosen = np.zeros((len(places), centred.shape[1]), np.float32)
         order = np.argsort(centred @ like)
-        chosen[self._owners[views[order]]] = centred[order]  # the last that is written stays
-        return chosen[places]
+        chosen[slots[self._owners[views[order]]]] = centred[order]  # the last that is written stays
+        return chosen[slots[places]]
 
     @cached_property
     def _distances(self) -> np.ndarray:
         mean = self.space.mean
-        return np.sqrt((1 - 2 * self._vectors @ mean + mean @ mean).clip(1e-4))
+        return np.sqrt((1 - 2 * (self._vectors @ mean) + mean @ mean).clip(1e-4))
 
     def _best(self, values: np.ndarray) -> np.ndarray:
         best = np.full(self._count, np.nan, np.float32)
@@ -62,15 +68,24 @@ class GlobalViews:
         return best
 
 
-@kernel
-def _unpack(blobs: Blobs, halves: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
+def unpacked(found: Sequence[Blobs], width: int) -> tuple[np.ndarray, np.ndarray]:
     """The half-precision vectors of the blobs as float32 rows, and the place of each row's frame."""
-    counts = (blobs.ends - blobs.starts) // (2 * width)
-    vectors, row = np.empty((counts.sum(), width), np.float32), 0
-    for frame in range(len(counts)):
-        source = blobs.data[blobs.starts[frame] : blobs.starts[frame] + 2 * width * counts[frame]].view(np.uint16)
-        target = vectors[row : row + counts[frame]].reshape(-1)
-        for place in range(len(source)):
-            target[place] = halves[source[place]]
-        row += counts[frame]
-    return vectors, np.repeat(blobs.places, counts)
+    owners = [np.repeat(blobs.places, (blobs.ends - blobs.starts) // (2 * width)) for blobs in found]
+    vectors, first = np.empty((sum(map(len, owners)), width), np.float32), 0
+    for blobs, own in zip(found, owners, strict=True):
+        _widen(blobs, vectors[first:])
+        first += len(own)
+    return vectors, np.concatenate([np.zeros(0, np.int64), *owners])
+
+
+@kernel
+def _widen(blobs: Blobs, vectors: np.ndarray) -> None:
+    """NumPy converts one number at a time. Here the bits are moved into place, and even damaged ones are finite."""
+    width, row = vectors.shape[1], 0
+    for frame in range(len(blobs.places)):
+        for start in range(blobs.starts[frame], blobs.ends[frame] - 2 * width + 1, 2 * width):
+            halves, target = blobs.data[start : start + 2 * width].view(np.uint16), vectors[row]
+            for column in range(width):
+                bits = np.uint32((halves[column] & 0x8000) << 16 | (halves[column] & 0x7FFF) << 13)
+                target[column] = np.uint32(bits).view(np.float32) * HALF_TO_SINGLE
+            row += 1

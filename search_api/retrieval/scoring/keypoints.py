@@ -40,15 +40,17 @@ class KeypointScorer:
     usual_keypoints: float  # the median in a frame of the collection
     settings: Settings
 
-    def score(self, pool: Pool) -> Evidence:
-        """Screen all frames cheaply, and match the best of them in full."""
+    def score(self, pool: Pool, rescored: int | None = None) -> Evidence:
+        """Screen all frames cheaply, and match the best of them in full: `rescored`, or as many as the settings say."""
         payloads, tuned = pool.fetch(PAYLOAD), self.settings.keypoints
-        if pool.listed <= tuned.rescored:
+        rescored = rescored or tuned.rescored
+        if pool.listed <= rescored:
             return self.evidence(self.match(payloads, len(pool), tuned.full))
         results = self.match(payloads, len(pool), tuned.screening)
         chosen = results[..., AGREEING_WEIGHT].max(axis=0) >= tuned.promising
         screened = self.best_form(results).scores[: pool.listed]
-        chosen[np.argsort(-screened, kind="stable")[: tuned.rescored]] = True
+        chosen[np.argsort(-screened, kind="stable")[:rescored]] = True
+        chosen &= ~results[..., INLIERS].any(axis=0)  # the screening has refitted those that are decisive
         payloads = [blobs.part(chosen[blobs.places]) for blobs in payloads]
         results[:, chosen] = self.match(payloads, len(pool), tuned.full)[:, chosen]
         return self.evidence(results)

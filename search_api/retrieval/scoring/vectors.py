@@ -16,11 +16,11 @@ def similarities(
     return products / BYTE_SCALE**2, which
 
 
-def stored_vectors(pool: Pool, field: str, count: int) -> np.ndarray:
-    """(count, vectors a frame, d) float32, of the first frames of the pool."""
+def stored_vectors(pool: Pool, field: str) -> np.ndarray:
+    """(frames, vectors a frame, d) float32."""
     shape = pool.snapshot.generation.schema.vectors[field]
-    vectors = np.zeros((count, *shape), np.float32)
+    vectors = np.zeros((len(pool), *shape), np.float32)
     for blobs in pool.fetch(field):
-        if len((wanted := blobs.part(blobs.places < count)).places):
-            vectors[wanted.places] = wanted.stacked(np.int8).reshape(-1, *shape)
+        if len(blobs.places):
+            vectors[blobs.places] = blobs.stacked(np.int8).reshape(-1, *shape)
     return vectors / BYTE_SCALE

@@ -6,6 +6,7 @@ from indexer.encoding import payload
 from indexer.encoding.generation import PAYLOAD, TOKENS
 from indexer.store.filters import Filter
 from search_api.retrieval.scoring.keypoints import KeypointScorer
+from search_api.retrieval.shortlist.merging import interleaved
 from search_api.retrieval.snapshot import Snapshot
 
 
@@ -29,7 +30,7 @@ def expanded(snapshot: Snapshot, keys: np.ndarray, scorer: KeypointScorer, depth
     idf = snapshot.generation.lexicon.idf[ids]
     kept = np.argsort(-counts * idf, kind="stable")[: tuned.expansion_tokens]
     more = by_tokens(snapshot, ids[kept], (counts * idf**2)[kept], depth // 2, where)
-    return np.concatenate([more, keys[~np.isin(keys, more)]])[:depth]
+    return interleaved([keys, more])[:depth]
 
 
 def _tokens_on_the_object(snapshot: Snapshot, keys: np.ndarray, scorer: KeypointScorer) -> np.ndarray:

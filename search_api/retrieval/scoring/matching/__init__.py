@@ -40,13 +40,23 @@ def _match_all(
     probes: Probes, pairs: Pairs, effort: Effort, rules: GeometrySettings, blobs: Blobs, results: np.ndarray
 ) -> None:
     diagonal = math.hypot(probes.width, probes.height)
-    for index, place in enumerate(blobs.places):
-        start, following = blobs.starts[index], blobs.starts[min(index + 1, len(blobs.places) - 1)]
+    order = np.argsort(blobs.starts - blobs.ends)  # longest first, so that each has time to prefetch all of the next
+    for turn, index in enumerate(order):
+        place, start = blobs.places[index], blobs.starts[index]
+        following = blobs.starts[order[min(turn + 1, len(order) - 1)]]
         payload = blobs.data[start : blobs.ends[index]].view(np.uint64).reshape(-1, 3)[: len(pairs.at_frame)]
         found = find_near(probes, payload, pairs, effort.hamming, following - start)
         for form in range(len(probes.forms)):
             count = pair_up(probes, form, payload, pairs, found)
             _weigh(pairs, count, diagonal, payload, effort, rules, results[form, place])
+
+
+@bare_kernel
+def _total(weights: np.ndarray) -> np.float32:
+    total = np.float32(0)
+    for pair in range(len(weights)):
+        total += weights[pair]
+    return total
 
 
 @bare_kernel
@@ -61,9 +71,10 @@ def _weigh(
 ) -> None:
     result[KEYPOINTS] = len(payload) - 1
     if count:
-        result[ALL_WEIGHT] = pairs.weight[:count].sum()
-        proposer, result[AGREEING_WEIGHT] = best_proposal(pairs, count, diagonal, effort.proposals, rules)
-        if effort.refits:
+        result[ALL_WEIGHT] = _total(pairs.weight[:count])
+        enough = max(rules.decisive, result[ALL_WEIGHT] / 2)  # which leaves too little for a different transform
+        proposer, result[AGREEING_WEIGHT] = best_proposal(pairs, count, diagonal, effort.proposals, enough, rules)
+        if effort.refits or result[AGREEING_WEIGHT] >= rules.decisive:
             result[INLIER_WEIGHT], result[INLIERS] = refit(pairs, count, proposer, diagonal, rules, result[AFFINE:])
             result[COVERED] = covered(pairs, count) if result[INLIERS] else 0
             for column in range(6):

@@ -10,16 +10,20 @@ from indexer.encoding.payload import (
     ANGLE_STEPS,
     PROTOTYPE_BITS,
     RADIUS_STEPS,
+    RECORD,
     SCALE_STEPS,
     TOKEN_BITS,
     scale_steps,
     turn_steps,
 )
 from indexer.features.sift import MAX_KEYPOINTS, Keypoints
-from indexer.kernels import LANES, bare_kernel, kernel, near_lanes, popcount, prefetch
+from indexer.kernels import LANES, bare_kernel, count_up, kernel, near_lanes, popcount, prefetch
 from search_api.retrieval.settings import KeypointSettings
 
 MAX_PAIRS = 16384  # in one frame; a grid or brick wall that gives more is paired again, more strictly
+PLANNED = 2048  # comparisons of a record with a block that are listed before they are made
+RECORD_BYTES = RECORD.itemsize
+CACHE_LINE = 64  # bytes. Planning fetches every other line of the next payload, and comparing fetches the rest
 PROTOTYPE_MASK = (1 << PROTOTYPE_BITS) - 1
 
 TURNS = (np.arange(4096) + 0.5) * (2 * np.pi / 4096)  # a polar angle's top 12 bits place a keypoint within half a pixel
@@ -38,15 +42,14 @@ class Probes(NamedTuple):
     """A query's keypoints, each filed under its few nearest prototypes. They may be of several forms of one object,
     which are matched in one pass and weighed apart.
 
-    They lie in blocks of LANES. Block p holds the first of prototype p, and any more are in `further[p]:further[p+1]`.
-    Every number that a payload could hold has a block, so that damage on disk cannot crash the server.
+    They lie in blocks of LANES, and prototype p has the blocks `firsts[p]:firsts[p + 1]`. Every number that a payload
+    could hold has a place in `firsts`, so that damage on disk cannot crash the server.
     """
 
     signatures: np.ndarray  # (blocks, 2, LANES) uint64
-    used: np.ndarray  # (blocks,) uint16: a bit for each lane that holds a probe, and one more if there are further
-    forms: np.ndarray  # (forms, blocks) uint8: those bits for each form
+    forms: np.ndarray  # (forms, blocks) uint8: a bit for each lane that holds a probe of that form
     owners: np.ndarray  # (blocks, LANES) int32: the keypoint of each probe
-    further: np.ndarray  # (prototypes + 1,) uint32
+    firsts: np.ndarray  # (prototypes + 1,) uint32
     rarity: np.ndarray  # (prototypes,) float32
     closeness: np.ndarray  # (129,) float32: the weight of a pair at each Hamming distance
     uprightness: np.ndarray  # (ANGLE_STEPS,) float32: and at each rotation between its keypoints
@@ -81,6 +84,7 @@ class Pairs(NamedTuple):
     frame: np.ndarray
     ranks: np.ndarray  # uint32: which pairs have yet to propose, and how soon
     listed: np.ndarray  # uint32: the numbers of the chosen pairs
+    planned: np.ndarray  # uint32: a record and a block that are yet to be compared, in 16 bits each
     weight: np.ndarray  # float32
     x: np.ndarray  # pixels in the query
     y: np.ndarray
@@ -92,13 +96,13 @@ class Pairs(NamedTuple):
     chosen: np.ndarray  # the weight of a pair that fits the transform in hand, else 0
     at_query: np.ndarray  # float32, one for each keypoint; all 0 between uses
     at_frame: np.ndarray
-    found: np.ndarray  # uint64: a record, a block and its lanes that are near, in 32, 24 and 8 bits
+    found: np.ndarray  # uint64: a record, a block and its lanes that are near, in 16, 16 and 8 bits
 
 
 def workspace() -> Pairs:
     """Room for one thread to match frames in, one after the other."""
     room = MAX_PAIRS + MAX_KEYPOINTS
-    numbers, values = np.empty((4, room), np.uint32), np.empty((9, room), np.float32)
+    numbers, values = np.empty((5, room), np.uint32), np.empty((9, room), np.float32)
     return Pairs._make([*numbers, *values, *np.zeros((2, MAX_KEYPOINTS + 1), np.float32), np.empty(room, np.uint64)])
 
 
@@ -106,27 +110,24 @@ def workspace() -> Pairs:
 def _file(prototypes: np.ndarray, signatures: np.ndarray, form_count: int) -> Any:
     count = PROTOTYPE_MASK + 1
     sizes = np.bincount(prototypes.ravel(), minlength=count)
-    further = np.full(count + 1, count, np.uint32)
+    firsts = np.zeros(count + 1, np.uint32)
     for prototype in range(count):
-        further[prototype + 1] = further[prototype] + max(0, sizes[prototype] - 1) // LANES
-    blocks = int(further[-1])
+        firsts[prototype + 1] = firsts[prototype] + (sizes[prototype] + LANES - 1) // LANES
+    blocks = int(firsts[-1])
     memory = np.zeros(2 * LANES * blocks + LANES, np.uint64)
     skip = -(np.int64(memory.ctypes.data) // 8) % LANES  # a block starts a cache line
     filed = memory[skip : skip + 2 * LANES * blocks].reshape(blocks, 2, LANES)
-    used, owners = np.zeros(blocks, np.uint16), np.zeros((blocks, LANES), np.int32)
-    forms, sizes[:] = np.zeros((form_count, blocks), np.uint8), 0
+    forms, owners = np.zeros((form_count, blocks), np.uint8), np.zeros((blocks, LANES), np.int32)
+    sizes[:] = 0
     for keypoint in range(len(prototypes)):
         for choice in range(prototypes.shape[1]):
             prototype = prototypes[keypoint, choice]
-            later, lane = divmod(sizes[prototype], LANES)
-            block = further[prototype] + later - 1 if later else prototype
+            block, lane = firsts[prototype] + sizes[prototype] // LANES, sizes[prototype] % LANES
             filed[block, 0, lane], filed[block, 1, lane] = signatures[keypoint, choice]
             owners[block, lane] = keypoint
-            used[block] |= 1 << lane
             forms[keypoint % form_count, block] |= 1 << lane
-            used[prototype] |= (later > 0) << LANES
             sizes[prototype] += 1
-    return filed, used, forms, owners, further
+    return filed, forms, owners, firsts
 
 
 @bare_kernel
@@ -134,7 +135,7 @@ def find_near(probes: Probes, payload: np.ndarray, pairs: Pairs, limit: int, ahe
     """Fill `pairs.found` from a (records, 3) uint64 payload, and return how many entries it has. Meanwhile the next
     payload, which lies `ahead` bytes on, is brought into the cache."""
     while True:
-        found, count = _near(probes, payload, pairs.found, limit, ahead), 0
+        found, count = _near(probes, payload, pairs, limit, ahead), 0
         for entry in pairs.found[:found]:
             count += popcount(entry & np.uint64(0xFF))
         if count < MAX_PAIRS or limit <= 0:
@@ -149,7 +150,7 @@ def pair_up(probes: Probes, form: int, payload: np.ndarray, pairs: Pairs, found:
     width, height = np.float32(payload[0, 0]), np.float32(payload[0, 1])
     pair, one = np.uint64(0), np.uint64(1)  # unsigned indices spare numba's test for negative ones
     for entry in pairs.found[:found]:
-        record, block = entry >> np.uint64(32), (entry >> np.uint64(8)) & np.uint64(0xFFFFFF)
+        record, block = entry >> np.uint64(24), (entry >> np.uint64(8)) & np.uint64(0xFFFF)
         lanes, word = entry & probes.forms[form, block], np.int64(payload[record, 2])
         radius = np.float32((word >> TOKEN_BITS) & (RADIUS_STEPS - 1)) / np.float32(RADIUS_STEPS)
         bearing = (word >> 36) & 0xFFF
@@ -179,22 +180,36 @@ def pair_up(probes: Probes, form: int, payload: np.ndarray, pairs: Pairs, found:
 
 
 @bare_kernel
-def _near(probes: Probes, payload: np.ndarray, found: np.ndarray, limit: int, ahead: int) -> Any:
+def _near(probes: Probes, payload: np.ndarray, pairs: Pairs, limit: int, ahead: int) -> Any:
     """The hot loop. An entry is always written, and kept only if `count` moves on: a branch there would be a guess."""
-    signatures, used, further = probes.signatures, probes.used, probes.further
-    count, one, all_lanes = np.uint64(0), np.uint64(1), np.uint64(0xFF)
-    for record in range(one, np.uint64(len(payload))):
-        prefetch(payload, 24 * np.int64(record) + ahead)
-        low, high, prototype = payload[record, 0], payload[record, 1], payload[record, 2] & np.uint64(PROTOTYPE_MASK)
-        held = used[prototype]
-        lanes = near_lanes(signatures, prototype, low, high, limit) & held
-        found[count] = record << np.uint64(32) | prototype << np.uint64(8) | lanes
-        count += np.uint64(lanes != 0)
-        if held > all_lanes:
-            for block in range(np.uint64(further[prototype]), np.uint64(further[prototype + one])):
-                if count >= MAX_PAIRS:
-                    return np.int64(count)
-                lanes = near_lanes(signatures, block, low, high, limit) & used[block]
-                found[count] = record << np.uint64(32) | block << np.uint64(8) | lanes
-                count += np.uint64(lanes != 0)
+    signatures, found = probes.signatures, pairs.found
+    count, first = np.uint64(0), 1
+    while first < len(payload) and count < MAX_PAIRS:
+        end, planned = _plan(probes.firsts, payload, first, pairs.planned, ahead)
+        coming, stride = ahead + RECORD_BYTES * first, RECORD_BYTES * (end - first) // max(1, planned) + 1
+        for entry in pairs.planned[:planned]:
+            prefetch(payload, coming | CACHE_LINE)
+            record, block = np.uint64(entry >> 16), np.uint64(entry & 0xFFFF)
+            lanes = near_lanes(signatures, block, payload[record, 0], payload[record, 1], limit)
+            found[count] = np.uint64(entry) << np.uint64(8) | lanes
+            count, coming = count + np.uint64(lanes != 0), coming + stride
+        first = end
     return np.int64(count)
+
+
+@bare_kernel
+def _plan(firsts: np.ndarray, payload: np.ndarray, first: int, planned: np.ndarray, ahead: int) -> tuple[int, int]:
+    """List each record from the `first` on with each block of its prototype, until there are about PLANNED. Returns the
+    next record, and the length of the list. A loop of varying length would end in a wrong guess for every record."""
+    count, record = np.uint64(0), np.uint64(first)
+    while record < len(payload) and count < PLANNED:
+        prefetch(payload, (ahead + RECORD_BYTES * np.int64(record)) & ~CACHE_LINE)
+        prototype = payload[record, 2] & np.uint64(PROTOTYPE_MASK)
+        entry = np.uint32(record << np.uint64(16) | np.uint64(firsts[prototype]))
+        blocks = np.uint64(firsts[prototype + np.uint64(1)]) - np.uint64(firsts[prototype])
+        count_up(planned, count, entry)
+        if blocks > LANES:
+            for step in range(np.int64(blocks)):
+                planned[count + np.uint64(step)] = entry + step
+        count, record = count + blocks, record + np.uint64(1)
+    return np.int64(record), np.int64(count)

@@ -14,9 +14,12 @@ PAIR_BITS = 0x3FFF  # the low bits of a weight, which give way to the pair's num
 
 @bare_kernel
 def best_proposal(
-    pairs: Pairs, count: int, diagonal: float, proposals: int, rules: GeometrySettings
+    pairs: Pairs, count: int, diagonal: float, proposals: int, enough: float, rules: GeometrySettings
 ) -> tuple[int, float]:
-    """Of the heaviest pairs, the one whose transform gathers the most one-to-one weight, and that weight."""
+    """Of the heaviest pairs, the one whose transform gathers the most one-to-one weight, and that weight.
+
+    As RANSAC does, it stops early, at the first that gathers `enough`.
+    """
     ranks, bits = pairs.ranks, pairs.weight.view(np.uint32)
     for pair in range(count):
         ranks[pair] = (bits[pair] & ~PAIR_BITS) | pair
@@ -31,6 +34,8 @@ def best_proposal(
             weight, _ = _one_to_one(pairs, count)
             if weight > most * 1.0001:
                 winner, most = proposer, weight
+            if most >= enough:
+                break
     return winner, most
 
 
