@@ -1,26 +1,32 @@
 """This checkout against an earlier release, in turns: the time to index, the time of a search, and the disk.
 
     git worktree add /tmp/earlier 18ed630
-    python -m benchmarks.release DATA /tmp/earlier [--count 100]
+    python -m benchmarks.release DATA /tmp/earlier [--count 100] [--only searching]
 
 Both run in this environment, with all cores. Indexing is a whole `resight index` of `--count` photographs, or of a film
 in 1080p. A search goes through HTTP to a warm server that holds the whole set, with a box or a whole picture as it has.
+It has one example, or nine that follow one another in the set's topics. Neither release keeps a question's features.
 """
 
+import argparse
 import itertools
+import os
 import shutil
 import subprocess
 import tempfile
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import av
+import numpy as np
 
 from benchmarks.common import COMMAND, in_turns, milliseconds, options, print_markdown, source, timed
-from scripts.resight_server import serving
+from scripts.resight_server import Server, serving
 from search_api.values.tables import read_rows, read_text
 
-TOPICS, FILM = 20, "mdn_tears-of-steel-battle-clip-medium.webm"
+FILM = "mdn_tears-of-steel-battle-clip-medium.webm"
+SEARCHES = {1: 20, 9: 5}  # that are timed, by their number of examples
 
 
 def write_hd_film(clip: Path, path: Path) -> None:
@@ -48,36 +54,52 @@ def indexing(sides: dict[str, Path], media: Path, scratch: Path) -> list[object]
     return [media.name, *seconds, f"{seconds[0] / seconds[1]:.2f}×", *map(round, sizes), f"{sizes[0] / sizes[1]:.2f}×"]
 
 
-def searching(sides: dict[str, Path], collections: dict[str, Path], folder: Path) -> list[object]:
-    """The median time of both sides, and the ratio of their totals."""
-    rows = read_rows(read_text(folder / "topics.csv"), "topics.csv", {"topic", "image"}, {}) or []
-    with ExitStack() as servers:
-        jobs = {}
-        for name, checkout in sides.items():
-            server, bodies = servers.enter_context(serving(collections[name], cwd=checkout)), []
-            for row in rows[:: len(rows) // TOPICS][:TOPICS]:
-                box = [row.number(column) for column in ("x", "y", "width", "height")] if row.get("x") else None
-                bodies.append(
-                    {"examples": [{"image": server.upload((folder / row.get("image")).read_bytes()), "box": box}]}
-                )
-            jobs[name] = lambda number, server=server, bodies=bodies: server.search(bodies[number])
-        now, before = in_turns(jobs, range(TOPICS)).values()
-    return [folder.name, milliseconds(now), milliseconds(before), f"{sum(now) / sum(before):.2f}×"]
+def uploaded_examples(server: Server, folder: Path) -> list[dict]:
+    """Those of all the set's topics, as a request names them."""
+    examples = []
+    for row in read_rows(read_text(folder / "topics.csv"), "topics.csv", {"topic", "image"}, {}) or []:
+        box = [row.number(column) for column in ("x", "y", "width", "height")] if row.get("x") else None
+        examples.append({"image": server.upload((folder / row.get("image")).read_bytes()), "box": box})
+    return examples
 
 
-def main() -> None:
-    parser = options(__doc__, ("landmarks", "logos"))
-    parser.add_argument("earlier", type=Path)
-    parser.add_argument("--count", type=int, default=100)
-    given = parser.parse_args()
-    sides, searches = {"now": Path.cwd(), "earlier": given.earlier}, []
+def processor_seconds(pid: int) -> float:
+    """Of all the threads of a process so far. Linux only."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def searching(servers: dict[str, Server], examples: dict[str, list[dict]], size: int) -> list[object]:
+    """For searches with `size` examples: both sides' median time, and the ratios of their totals."""
+    firsts = np.linspace(0, len(examples["now"]) - size, SEARCHES[size]).astype(int).tolist()
+
+    def search(side: str, first: int) -> None:
+        servers[side].search({"examples": examples[side][first : first + size]})
+
+    for side in servers:
+        search(side, 1)  # so that both have loaded all that such a search needs
+    started = [processor_seconds(server.pid) for server in servers.values()]
+    now, before = in_turns({side: partial(search, side) for side in servers}, firsts).values()
+    ours, theirs = np.array([processor_seconds(server.pid) for server in servers.values()]) - started
+    return [size, milliseconds(now), milliseconds(before), f"{sum(before) / sum(now):.2f}×", f"{theirs / ours:.2f}×"]
+
+
+def race_searches(given: argparse.Namespace, sides: dict[str, Path]) -> None:
+    """Print the table of searches."""
+    rows = []
     for name in given.sets:
         collections = {"now": (given.work / name).resolve(), "earlier": (given.work / f"{name}-earlier").resolve()}
         for side, checkout in sides.items():
             index(checkout, source(given, name).resolve(), collections[side])
-        searches.append(searching(sides, collections, given.data / name))
-    print_markdown(["a search of", "now", "earlier", "ratio"], searches)
+        with ExitStack() as stack:
+            servers = {side: stack.enter_context(serving(collections[side], cwd=sides[side])) for side in sides}
+            examples = {side: uploaded_examples(server, given.data / name) for side, server in servers.items()}
+            rows += [[f"`{name}`", *searching(servers, examples, size)] for size in SEARCHES]
+    print_markdown(["a search of", "examples", "now", "earlier", "times as fast", "by processor time"], rows)
 
+
+def race_indexing(given: argparse.Namespace, sides: dict[str, Path]) -> None:
+    """Print the table of indexing."""
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary)
         for name in given.sets:
@@ -88,6 +110,19 @@ def main() -> None:
         write_hd_film(given.data / "videos" / FILM, scratch / "1080p.mp4")
         rows = [indexing(sides, scratch / name, scratch) for name in (*given.sets, "1080p.mp4")]
     print_markdown(["indexing", "now, s", "earlier, s", "ratio", "now, KB a frame", "earlier", "ratio"], rows)
+
+
+RACES = {"searching": race_searches, "indexing": race_indexing}
+
+
+def main() -> None:
+    parser = options(__doc__, ("landmarks", "logos"))
+    parser.add_argument("earlier", type=Path)
+    parser.add_argument("--count", type=int, default=100)
+    parser.add_argument("--only", choices=RACES)
+    given = parser.parse_args()
+    for race in [given.only] if given.only else RACES:
+        RACES[race](given, {"now": Path.cwd(), "earlier": given.earlier})
 
 
 if __name__ == "__main__":

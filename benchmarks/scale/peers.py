@@ -1,124 +1,103 @@
 """`bow` against the asmk package and against FLANN, given the same descriptors and threads, in one run.
 
-    python -m benchmarks.scale.peers DATA [--size 10000]
+    python -m benchmarks.scale.peers DATA [--collection HAYSTACK] [--every N]
 
-Without a size each set is its own collection. At 10,000 frames FLANN needs 17 GB.
+A search goes from keypoints to the top 1,000, but FLANN's time is only that of finding neighbours.
 
-A search goes from keypoints to the top 1,000, but FLANN's time is only that of finding neighbours. asmk is set as its
-authors advise for SIFT-like features: binary residuals, five assignments a query descriptor, and selectivity 3. Its
-vocabulary has 8,192 words. Its build starts from descriptors in memory, and Resight's is all of `resight rebuild`.
+Without a collection each set is its own, and building is raced too: asmk's starts from descriptors in memory, and
+Resight's is all of `resight rebuild`.
+
+HAYSTACK holds all the sets among distractors, on the embedded engine, as `benchmarks.haystack` makes it. asmk's index
+is made once and kept. FLANN would need 1.6 MB of memory a frame, so it gets only the first two million descriptors.
+Its time grows with the depth of its trees, so that favours it: the true ratio is higher than the one that is printed.
 """
 
 import argparse
 import time
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from asmk import ASMKMethod
-from threadpoolctl import ThreadpoolController
 
 from benchmarks.common import COMMAND, in_turns, indexed, milliseconds, options, print_markdown, watched
 from benchmarks.queries import Rows, precisions, searched
-from benchmarks.scale.archive import archive
+from benchmarks.scale.asmk_peer import Asmk
 from indexer.features.sift import Keypoints, root_sift
-from indexer.parallel import cores, each, slices
+from indexer.parallel import each, slices
 from indexer.store.frames import load_keypoints
-from search_api.evaluation.runs import RUN_DEPTH
 from search_api.evaluation.topics import read_topics
 from search_api.retrieval.examples import crop
 from search_api.retrieval.modes.bow import KeypointQuery
-from search_api.retrieval.modes.sift import Sift
+from search_api.retrieval.modes.sift import Shard, Sift, shards
 from search_api.retrieval.snapshot import Snapshot
 from search_api.service.core import Service
 
-WORDS, TIMED = 8192, 60
 FLANN = Sift(memory=30_000)
-SETTINGS = {
-    "index": {"gpu_id": None},
-    "train_codebook": {"codebook": {"size": WORDS}},
-    "build_ivf": {
-        "kernel": {"binary": True},
-        "ivf": {"use_idf": False},
-        "quantize": {"multiple_assignment": 1},
-        "aggregate": {},
-    },
-    "query_ivf": {
-        "quantize": {"multiple_assignment": 5},
-        "aggregate": {},
-        "search": {"topk": RUN_DEPTH},
-        "similarity": {"similarity_threshold": 0.0, "alpha": 3.0},
-    },
-}
+FLANN_DESCRIPTORS = 2_000_000  # of a haystack
+MOST_TOPICS = 60  # of a set
 
 
-@dataclass(frozen=True)
-class Asmk:
-    """It gets all the cores for its libraries."""
-
-    method: ASMKMethod
-    libraries: ThreadpoolController
-    build_seconds: float
-
-    @classmethod
-    def build(cls, snapshot: Snapshot) -> "Asmk":
-        libraries, table = ThreadpoolController(), snapshot.table
-        frames = each(lambda row: load_keypoints(snapshot.collection, table.frame(row)), range(len(table)))
-        roots = root_sift(np.concatenate([frame.descriptors for frame in frames]))
-        rows = np.repeat(np.arange(len(frames)), [len(frame) for frame in frames])
-        sample, started = roots[np.random.default_rng(0).permutation(len(roots))[: 32 * WORDS]], time.perf_counter()
-        with libraries.limit(limits=cores()):
-            method = ASMKMethod.initialize_untrained(SETTINGS).train_codebook(sample).build_ivf(roots, rows)
-        return cls(method, libraries, time.perf_counter() - started)
-
-    def search(self, keypoints: Keypoints) -> Rows:
-        if not len(keypoints):
-            return []
-        with self.libraries.limit(limits=cores()):
-            asked = root_sift(keypoints.descriptors), np.zeros(len(keypoints), int)
-            _, _, (ranks,), (scores,) = self.method.query_ivf(*asked)
-        return list(zip(ranks.tolist(), scores.tolist(), strict=True))
-
-
-def race(given: argparse.Namespace, name: str, snapshot: Snapshot, asmk: Asmk) -> list[object]:
+def race(given: argparse.Namespace, name: str, snapshot: Snapshot, asmk: Asmk, forest: Shard | None) -> list[object]:
+    """One set's row. Without a `forest`, FLANN gets the whole collection, and is scored too."""
     topics = read_topics(given.data / name / "topics.csv")
+    topics = topics[:: given.every * -(-len(topics) // MOST_TOPICS)]
     keypoints = each(lambda topic: crop(topic.examples()[0]).keypoints(), topics)
-    votes = FLANN.vote(snapshot, [own.descriptors for own in keypoints])
-    forest = snapshot.held["sift"][0]
+    votes = [] if forest else FLANN.vote(snapshot, [own.descriptors for own in keypoints])
+    trees = forest or snapshot.held["sift"][0]
 
     def flann(own: Keypoints) -> None:
-        each(lambda part: forest.nearest(root_sift(own.descriptors[part]), FLANN.checks), slices(len(own), 16))
+        each(lambda part: trees.nearest(root_sift(own.descriptors[part]), FLANN.checks), slices(len(own), 16))
 
     def bow(own: Keypoints) -> Rows:
         return searched(snapshot, KeypointQuery.of(snapshot, own))
 
-    found = [*map(bow, keypoints)], [*map(asmk.search, keypoints)], [searched(snapshot, v) for v in votes]
-    scores = " / ".join(f"{np.mean(precisions(given, name, snapshot, topics, rows)):.1f}" for rows in found)
-    seconds = in_turns({"bow": bow, "asmk": asmk.search, "FLANN": flann}, keypoints[:TIMED])
+    found = [*map(bow, keypoints)], [*map(asmk.search, keypoints)], [searched(snapshot, own) for own in votes]
+    scores = ", ".join(f"{np.mean(precisions(given, name, snapshot, topics, rows)):.1f}" for rows in found if rows)
+    seconds = in_turns({"bow": bow, "asmk": asmk.search, "FLANN": flann}, keypoints)
     ratios = [f"{sum(seconds[peer]) / sum(seconds['bow']):.1f}×" for peer in ("asmk", "FLANN")]
-    return [name, f"{len(snapshot.table):,}", *map(milliseconds, seconds.values()), *ratios, scores]
+    return [f"`{name}`", f"{len(snapshot.table):,}", *map(milliseconds, seconds.values()), *ratios, scores]
 
 
-def on_collection(given: argparse.Namespace, folder: Path, names: list[str]) -> tuple[list[list[object]], list[object]]:
+def alone(given: argparse.Namespace, name: str) -> tuple[list[object], list[object]]:
+    """The rows of searching and of building, for a set that is its own collection."""
+    folder = indexed(given, name)
     ours, peak = watched([*COMMAND, "rebuild", "-c", folder])
     snapshot = Service(folder).snapshot()
     assert snapshot
-    asmk = Asmk.build(snapshot)
-    built = [f"{len(snapshot.table):,}", ours, asmk.build_seconds, f"{asmk.build_seconds / ours:.1f}×", peak / 1e9]
-    return [race(given, name, snapshot, asmk) for name in names], built
+    table = snapshot.table
+    frames = each(lambda row: load_keypoints(snapshot.collection, table.frame(row)), range(len(table)))
+    started = time.perf_counter()
+    asmk = Asmk.built(frames)
+    theirs = time.perf_counter() - started
+    return race(given, name, snapshot, asmk, None), [
+        f"{len(table):,}",
+        ours,
+        theirs,
+        f"{theirs / ours:.1f}×",
+        peak / 1e9,
+    ]
+
+
+def in_haystack(given: argparse.Namespace) -> list[list[object]]:
+    """Each set's row."""
+    snapshot = Service(given.collection).snapshot()
+    assert snapshot
+    asmk = Asmk.kept(snapshot, given.work / f"asmk-{len(snapshot.table)}.npz")
+    forest = next(shards(snapshot, FLANN_DESCRIPTORS, np.zeros(len(snapshot.table), np.int64)))
+    return [race(given, name, snapshot, asmk, forest) for name in given.sets]
 
 
 def main() -> None:
     parser = options(__doc__)
-    parser.add_argument("--size", type=int)
+    parser.add_argument("--collection", type=Path, metavar="HAYSTACK")
+    parser.add_argument("--every", type=int, default=1, help="takes only every N-th of the topics")
     given = parser.parse_args()
-    if given.size:
-        results = [on_collection(given, archive(given, given.size), given.sets)]
-    else:
-        results = [on_collection(given, indexed(given, name), [name]) for name in given.sets]
-    header = ["set", "frames", "`bow`", "asmk", "FLANN", "asmk / `bow`", "FLANN / `bow`", "mAP of the three"]
-    print_markdown(header, [row for rows, _ in results for row in rows])
-    print_markdown(["frames", "`rebuild`, s", "asmk, s", "ratio", "`rebuild`, GB"], [built for _, built in results])
+    header = ["set", "frames", "`bow`", "asmk", "FLANN", "asmk / `bow`", "FLANN / `bow`", "mAP, in that order"]
+    if given.collection:
+        print_markdown(header, in_haystack(given))
+        return
+    searches, builds = zip(*(alone(given, name) for name in given.sets), strict=True)
+    print_markdown(header, searches)
+    print_markdown(["frames", "`rebuild`, s", "asmk, s", "ratio", "`rebuild`, GB"], builds)
 
 
 if __name__ == "__main__":
