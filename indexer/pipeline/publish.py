@@ -1,48 +1,32 @@
 """From the store to the search index. Nothing here decodes a file, and any step can be killed and run again."""
 
 import shutil
-from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
 
 from indexer.encoding.fields import Fields
 from indexer.encoding.generation import Generation, fit
 from indexer.engines import open_engine
-from indexer.engines.base import Document, Index, IndexLost
+from indexer.engines.base import IndexLost
 from indexer.errors import Unavailable
 from indexer.features.networks.network import Network
 from indexer.features.vectors import family
-from indexer.parallel import each, slices
+from indexer.pipeline.documents import apply_changes, changed_files, synchronise
 from indexer.progress import SILENT, Progress
 from indexer.store import checkpoint, frames, manifests
 from indexer.store.catalog import Catalog
 from indexer.store.collection import EMBEDDED, FORMAT, Collection, Published, new_id
 from indexer.store.files import write_atomic
-from indexer.store.filters import Facts
 from indexer.store.home import claim, is_at_home
 from indexer.store.layers import Layer
-from indexer.store.records import File
-from indexer.store.state import State
 from indexer.store.table import FrameTable
 
 SAMPLE = 2000  # frames that a generation is fitted to: enough for the largest vocabulary, in 0.5 GB at most
 OUTGROWN = 0.5  # the next generation is fitted once this many new frames have come for each that the last one saw
 NETWORK_SAMPLE = 32  # frames that tell which networks' vectors the collection has
-CHUNK = 128  # frames encoded at a time
 LOOSE_MANIFESTS = 32  # that may pile up before they are packed; every command lists them
-
-Encode = Callable[[str], Fields]  # gives what an index holds of the frame with this id
-
-
-class _Frame(NamedTuple):
-    key: int
-    facts: Facts
-    id: str
 
 
 def publish(
@@ -154,9 +138,9 @@ def _fill(draft: _Draft, new: Published, old: Published, progress: Progress, com
 
     mark = _unfinished_mark(collection, new)
     holds_checkpoint = bool(state.layers) and not compare_keys and not mark.exists()
-    if holds_checkpoint and (changes := _changed_files(state)):
+    if holds_checkpoint and (changes := changed_files(state)):
         write_atomic(mark, b"")
-        _apply(index, changes, fields, progress)
+        apply_changes(index, changes, fields, progress)
     if not holds_checkpoint or index.count() != draft.catalog.frame_count:
         write_atomic(mark, b"")
         synchronise(index, draft.table, fields, progress)
@@ -166,58 +150,6 @@ def _fill(draft: _Draft, new: Published, old: Published, progress: Progress, com
 def _unfinished_mark(collection: Collection, published: Published) -> Path:
     """This file exists while the index may hold other frames than the published checkpoint lists."""
     return collection.generation(published.generation) / "unfinished"
-
-
-def _changed_files(state: State) -> list[tuple[File | None, File | None]]:
-    """For each place whose documents are not those of the checkpoint, the indexed files there then and now."""
-    indexed = ([file if file and file.content else None for file in pair] for pair in state.files.changes())
-    return [(old, new) for old, new in indexed if (old and old.key) != (new and new.key)]
-
-
-def _apply(index: Index, changes: list[tuple[File | None, File | None]], fields: Encode, progress: Progress) -> None:
-    arrived = sorted((frame for _, new in changes for frame in _frames_of(new)), key=lambda frame: frame.key)
-    _put(index, len(arrived), arrived.__getitem__, fields, progress)
-    if left := [frame.key for old, _ in changes for frame in _frames_of(old)]:
-        index.delete(np.array(left, np.int64))
-
-
-def _frames_of(file: File | None) -> list[_Frame]:
-    if not file or not file.content:
-        return []
-    facts = Facts.of(file)
-    return [_Frame(key, facts, frame) for key, frame in enumerate(file.content.frames, file.key)]
-
-
-def synchronise(index: Index, table: FrameTable, fields: Encode, progress: Progress) -> None:
-    """Put the frames that `index` lacks, with the `fields` of each frame id, and delete those it should not have."""
-    held, lacking = index.keys(), np.ones(len(table), bool)
-    rows = table.rows(held)
-    lacking[rows] = False
-    missing = np.flatnonzero(lacking)
-
-    def frame(number: int) -> _Frame:
-        row = missing[number]
-        return _Frame(int(table.keys[row]), table.facts(row), table.frame(row))
-
-    _put(index, len(missing), frame, fields, progress)
-    if len(rows) < len(held):
-        index.delete(np.setdiff1d(held, table.keys, assume_unique=True))
-
-
-def _put(index: Index, count: int, frame: Callable[[int], _Frame], fields: Encode, progress: Progress) -> None:
-    def document(number: int) -> Document:
-        key, facts, id = frame(number)
-        return Document(key, facts, fields(id))
-
-    def documents() -> Iterator[Document]:
-        progress.stage("Building the index", count)
-        for part in slices(count, CHUNK, CHUNK):
-            numbers = range(count)[part]
-            yield from each(document, numbers)
-            progress.advance(len(numbers), frames=len(numbers))
-
-    if count:
-        index.put(documents())
 
 
 def _sweep(collection: Collection, new: Published, old: Published) -> None:

@@ -47,6 +47,8 @@ def rebuild(
     collection.check_writable()
     preset = preset and check_preset(preset)
     engine = check_engine(engine or collection.published().engine)
+    with collection.lock():  # the checkpoint may be hiding that a manifest is lost
+        manifests.mend(collection.folder / MANIFESTS)
     catalog = collection.catalog(replay=True)
     raise_format(collection)
     if preset:
@@ -138,7 +140,7 @@ def _check_manifests(collection: Collection, findings: Findings) -> Catalog:
             manifests.set_aside(error.path)
             findings.unrepaired.append(
                 f"{MANIFESTS}/{error.path.name} and its spare were damaged, and are set aside: run `resight index` on "
-                "every source, and repeat any `resight remove`"
+                "every source, and repeat any `resight remove` and any change to metadata"
             )
 
 

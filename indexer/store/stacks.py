@@ -9,9 +9,9 @@ import json
 import struct
 from array import array
 from bisect import bisect_left
-from collections.abc import Callable, ItemsView, Iterable, Iterator, MutableMapping, Sequence, ValuesView
+from collections.abc import Callable, ItemsView, Iterable, Iterator, Mapping, Sequence, ValuesView
 from itertools import accumulate
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from indexer.store.layers import Layer
 
@@ -77,7 +77,7 @@ class Section:
         return self._keys.get(number) or self._keys.setdefault(number, _key_in(self.entry(number)))
 
 
-class Stack(MutableMapping[K, V], Generic[K, V]):
+class Stack(Mapping[K, V]):
     """A dictionary without None among its values. One key costs a bisection in each layer, and no more.
 
     Iterating decodes every entry, once. A value that is changed in place must be stored again."""
@@ -132,9 +132,11 @@ class Stack(MutableMapping[K, V], Generic[K, V]):
         return [entry for entry in entries if not (is_lowest and entry.endswith(DELETED))]
 
     def items(self) -> ItemsView[K, V]:
+        """As a dictionary's."""
         return self._all().items()
 
     def values(self) -> ValuesView[V]:
+        """As a dictionary's."""
         return self._all().values()
 
     def __getitem__(self, key: K) -> V:
@@ -147,11 +149,6 @@ class Stack(MutableMapping[K, V], Generic[K, V]):
 
     def __setitem__(self, key: K, value: V) -> None:
         self.put(key, value)
-
-    def __delitem__(self, key: K) -> None:
-        if key not in self:
-            raise KeyError(key)
-        self.put(key, None)
 
     def __iter__(self) -> Iterator[K]:
         return iter(self._all())

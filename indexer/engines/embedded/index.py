@@ -25,6 +25,8 @@ LIST = "segments.json"
 
 
 class Folder:
+    """The indexes in one folder. `base.Engine` says what each method does."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
@@ -50,6 +52,8 @@ class Folder:
 
 
 class SegmentedIndex:
+    """One index of a folder. `base.Index` says what each method does."""
+
     def __init__(self, folder: Path, schema: Schema) -> None:
         self.folder, self.schema = folder, schema
         try:

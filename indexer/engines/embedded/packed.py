@@ -17,6 +17,8 @@ ALIGNMENT = 64  # a cache line
 
 
 class Packer:
+    """Writes such a file to a stream."""
+
     def __init__(self, stream: BinaryIO) -> None:
         self.stream, self.size, self.digest = stream, 0, hashlib.sha256()
 
@@ -42,6 +44,7 @@ class Packer:
 
 
 def unpack(path: Path) -> tuple[mmap.mmap, dict[str, np.ndarray]]:
+    """The mapped file, and the arrays in it by name."""
     with path.open("rb") as stream:
         mapped = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
     directory = json.loads(mapped[int.from_bytes(mapped[-8:], "little") : -8])

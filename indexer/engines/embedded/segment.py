@@ -82,9 +82,11 @@ class Segment:
         return int(np.count_nonzero(self.live))
 
     def allowed(self, where: Filter) -> np.ndarray:
+        """For each row, whether it is live and passes the filter."""
         return self.live & self.facts.admitted(where)[self.fact_numbers]
 
     def blobs(self, field: str, places: np.ndarray, rows: np.ndarray) -> Blobs:
+        """The field's values in these rows, which answer for these `places` of a request."""
         return Blobs(places, self.data, self.spans[field][rows, 0], self.spans[field][rows, 1])
 
     def read_ahead(self, field: str, rows: np.ndarray) -> None:

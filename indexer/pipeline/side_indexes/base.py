@@ -10,7 +10,7 @@ from indexer.engines import open_engine
 from indexer.engines.base import Engine, Index, IndexLost
 from indexer.engines.edition import Edition
 from indexer.errors import Unavailable
-from indexer.pipeline.publish import synchronise
+from indexer.pipeline.documents import synchronise
 from indexer.progress import Progress
 from indexer.store.files import write_atomic
 
