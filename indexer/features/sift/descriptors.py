@@ -94,7 +94,7 @@ def _workspace() -> Workspace:
 
 @bare_kernel
 def _resample(
-    image: np.ndarray, point: np.ndarray, spacing: float, angle: float, work: Workspace, patch: np.ndarray
+    image: np.ndarray, point: np.ndarray, spacing: float, angle: np.float32, work: Workspace, patch: np.ndarray
 ) -> None:
     """Fill `patch` with the image on a turned grid around an extremum. What falls outside the image is NaN.
 
