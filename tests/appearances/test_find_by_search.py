@@ -13,7 +13,7 @@ def ask(resight, embedded_collection, monkeypatch):
 
     def ask(confidences, *arguments):
         facts = {"score": 1.0, "verified": False, "source": "s", "path": "a.jpg", "time": None, "box": None}
-        hits, asked = [SimpleNamespace(confidence=confidence, **facts) for confidence in confidences], []
+        hits, asked = [SimpleNamespace(metadata={}, confidence=confidence, **facts) for confidence in confidences], []
         monkeypatch.setattr(Service, "search", lambda self, mode, question, progress: asked.append(question) or hits)
         return resight("search", "--text", "a cup", "-c", embedded_collection, *arguments), asked[0]
 
