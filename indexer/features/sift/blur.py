@@ -7,9 +7,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from indexer.kernels import bare_kernel, kernel
+from indexer.kernels import bare_kernel, instruction, kernel, spread
 
 REACH = 3.2  # in sigmas, beyond which the bell is cut off
 BLOCK = 64  # pixels that are summed at once: four registers of AVX-512, eight of AVX2, sixteen of NEON
@@ -55,7 +54,7 @@ def _weigh(values: np.ndarray, starts: np.ndarray, half: np.ndarray, target: np.
         _weigh_block(values, starts, half, target, min(first, len(target) - BLOCK))
 
 
-@intrinsic
+@instruction
 def _weigh_block(_: Any, values: Any, starts: Any, half: Any, target: Any, first: Any) -> Any:
     """`_weigh` for the BLOCK pixels from `first` on. Left to itself, the compiler stores the sums after each run."""
 
@@ -75,7 +74,7 @@ def _weigh_block(_: Any, values: Any, starts: Any, half: Any, target: Any, first
 
         def weighted(pixels: ir.Value, number: ir.Value) -> ir.Value:
             weight = builder.load(builder.gep(half.data, [number]))
-            return builder.fmul(pixels, _spread(builder, _PIXELS, weight), flags=fast)
+            return builder.fmul(pixels, spread(builder, _PIXELS, weight), flags=fast)
 
         total = cgutils.alloca_once_value(builder, weighted(run(radius), radius))
         with cgutils.for_range(builder, radius) as loop:
@@ -86,8 +85,3 @@ def _weigh_block(_: Any, values: Any, starts: Any, half: Any, target: Any, first
         return context.get_dummy_value()
 
     return types.none(values, starts, half, target, types.int64), build
-
-
-def _spread(builder: ir.IRBuilder, vector: ir.VectorType, value: ir.Value) -> ir.Value:
-    first = builder.insert_element(vector(None), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), vector.count)(None))
