@@ -122,7 +122,7 @@ def test_fields_come_back_byte_for_byte(index, field):
 
 
 def test_fields_that_are_fetched_together_stay_with_their_keys(index, monkeypatch):
-    monkeypatch.setattr(elastic_index, "FETCHED", 7)
+    monkeypatch.setattr(elastic_index, "MOST_FETCHED", 7)
     numbers = np.random.default_rng(0).permutation(70)
     for asked in (numbers[:20], numbers):  # the second time, some are cached
         for field, found in index.fetch_together(["many", "blob"], BASE + asked).items():

@@ -1,5 +1,6 @@
 """Writing to and searching one index in Elasticsearch. `elastic_layout` says what it holds."""
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -25,7 +26,8 @@ from indexer.store.filters import Filter
 RETRIES = 5  # of a bulk item that is answered 429, after 1, 2, 4... seconds
 WRITTEN = 200  # documents in one request: about 15 MB
 CLAUSES = 1000  # terms in one query: only 1,024 clauses are guaranteed, and the filter needs a few
-FETCHED = 200  # frames in one request: 10 MB at most
+DOWNLOADS = 4  # requests that share a fetch, so that one is read while the next is written
+LEAST_FETCHED, MOST_FETCHED = 100, 400  # frames in one of them, which is 20 MB at most
 CACHE_MB = 512  # of fetched blobs, which never change under their key
 # A write that brings so many frames, and this share of the index, ends by compacting it. Smaller ones would pay much
 # for little, and are left to Elasticsearch's own merges.
@@ -33,7 +35,7 @@ COMPACTED_FRAMES, COMPACTED_SHARE = 5000, 0.25
 
 Values = tuple[bytes, ...]  # of the fields that were fetched together, for one frame
 
-_downloads = ThreadPoolExecutor(4)  # apart from the pool for arithmetic, since these mostly wait
+_downloads = ThreadPoolExecutor(DOWNLOADS)  # apart from the pool for arithmetic, since these mostly wait
 
 
 class ElasticIndex:
@@ -126,19 +128,21 @@ class ElasticIndex:
 
     def fetch_together(self, fields: Sequence[str], keys: np.ndarray) -> dict[str, list[Blobs]]:
         names, listed = tuple(fields), keys.tolist()
+        places = {key: place for place, key in enumerate(listed)}
         with self._cache_lock:
-            held = {key: self._cache[names, key] for key in listed if (names, key) in self._cache}
+            cached = {key: self._cache[names, key] for key in listed if (names, key) in self._cache}
+        wanted = [key for key in listed if key not in cached]
+        share = min(MOST_FETCHED, max(LEAST_FETCHED, math.ceil(len(wanted) / DOWNLOADS)))
 
-        def gather(places: list[int]) -> list[Blobs]:
-            if wanted := [listed[place] for place in places if listed[place] not in held]:
-                held.update(self._download(names, wanted))
-            places = [place for place in places if listed[place] in held]
-            columns = zip(*(held[listed[place]] for place in places), strict=True)
-            return [Blobs.of(values, places) for values in columns]
+        def by_field(frames: dict[int, Values]) -> list[Blobs]:
+            own_places = [places[key] for key in frames]
+            return [Blobs.of(values, own_places) for values in zip(*frames.values(), strict=True)]
 
-        order = sorted(range(len(listed)), key=lambda place: listed[place] in held)  # so that requests are full
-        requests = [order[part] for part in slices(len(order), FETCHED, FETCHED)]
-        answers = [answer for answer in _downloads.map(gather, requests) if answer]
+        def download(part: slice) -> list[Blobs]:
+            return by_field(self._download(names, wanted[part]))
+
+        downloads = _downloads.map(download, slices(len(wanted), share, share))
+        answers = [answer for answer in (by_field(cached), *downloads) if answer]
         return {field: [answer[number] for answer in answers] for number, field in enumerate(names)}
 
     def _download(self, fields: tuple[str, ...], keys: list[int]) -> dict[int, Values]:
@@ -151,11 +155,11 @@ class ElasticIndex:
             stored_fields=stored,
             filter_path="hits.hits._id,hits.hits.fields",
         )
-        found = {int(hit["_id"]): tuple(hit["fields"][name][0] for name in stored) for hit in hits}
-        with self._cache_lock:
+        columns = [[hit["fields"][name][0] for hit in hits] for name in stored]
+        found = dict(zip([int(hit["_id"]) for hit in hits], zip(*columns, strict=True), strict=True))
+        with self._cache_lock, suppress(ValueError):  # a frame is larger than the whole cache
             for key, values in found.items():
-                if _size(values) <= self._cache.maxsize:
-                    self._cache[fields, key] = values
+                self._cache[fields, key] = values
         return found
 
     def _count(self, half: str) -> int:
