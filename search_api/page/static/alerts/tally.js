@@ -27,7 +27,7 @@ export const unreadText = (unread) => (unread < COUNTED ? `${unread}` : `${COUNT
 /** Puts the count behind the link to the inbox. */
 export function showTally(link, signal) {
   const label = link.firstChild;
-  watchTally(signal, ({ unread }) => fill(link, label, unread > 0 && h("span.tally", {}, unreadText(unread), h("span.unseen", {}, " unread"))));
+  watchTally(signal, ({ unread }) => fill(link, label, unread > 0 && [" ", h("span.tally", {}, unreadText(unread), h("span.unseen", {}, " unread"))]));
   signal.addEventListener("abort", () => fill(link, label));
   every(BEAT, signal, () => get("/alerts?limit=0").then(noteTally, () => {})); // the top bar says when the server is away
 }
