@@ -1,6 +1,5 @@
 """`resight standing`: the topics for which each new file is checked."""
 
-import getpass
 import json
 from dataclasses import replace
 from functools import partial
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
     from search_api.evaluation.topics import Topic
     from search_api.service.core import Service
 
+USER = "the command line"  # in whose name the changes are kept
 NAME_HELP = "The topic's name, or its id."
 
 
@@ -47,15 +47,15 @@ def add(
         check_can_stand(listed.id, bool(listed.openers))
     service = Service(Collection.create(collection).folder if images or topics else collection)
     service.collection.check_writable()
-    stored, user = Topics(service.collection), getpass.getuser()
+    stored = Topics(service.collection)
     if topics:
-        chosen = keep_topics(service, user, str(topics), _uploaded_table(service, topics))
+        chosen = keep_topics(service, USER, str(topics), _uploaded_table(service, topics))
     elif images:
-        chosen = keep_topics(service, user, "the command", [_uploaded_topic(service, name or "", given)])
+        chosen = keep_topics(service, USER, "the command", [_uploaded_topic(service, name or "", given)])
     else:
         chosen = [stored.named(name or "")]
     for topic in chosen:
-        stored.stand(topic.id, user, Terms(min_confidence=min_confidence, thorough=thorough))
+        stored.stand(topic.id, USER, Terms(min_confidence=min_confidence, thorough=thorough))
     named = chosen[0].about.name if len(chosen) == 1 else f"{len(chosen):,} topics"
     tell(f"new files are checked for {named}, whenever `resight watch` or `resight serve` runs")
 
@@ -95,7 +95,7 @@ def stop(
     opened.check_writable()
     stored = Topics(opened)
     for topic in [stored.named(name) for name in names]:
-        stored.stand(topic.id, getpass.getuser(), None)
+        stored.stand(topic.id, USER, None)
         tell(f"{topic.about.name} {'no longer stands' if topic.standing else 'was not standing'}")
 
 
