@@ -118,7 +118,7 @@ def test_a_read_token_changes_nothing(desk):
         for method in paths[path]
         if method != "get" and path.startswith(("/api/topic", "/api/task", "/api/game"))
     ]
-    assert len(changes) == 18
+    assert len(changes) == 20
     for method, path in changes:
         assert reader.call(method, path, 403)["error"] == "this needs a write token"
 
