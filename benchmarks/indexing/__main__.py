@@ -1,6 +1,6 @@
 """`resight index` against a plain loop over OpenCV and transformers, in turns, each with all the cores.
 
-    python -m benchmarks.indexing DATA [--sets landmarks logos scenes busy still] [--count 200] [--minutes 60]
+    python -m benchmarks.indexing DATA [--sets landmarks logos scenes busy still] [--minutes 60]
 
 Resight's time is that of the whole command, from its start to a finished index. The plain loop's is that of the loop
 alone, without starting Python or loading the networks. Its cost grows in proportion, so it is given only
@@ -33,19 +33,14 @@ def race(ours: Path, sample: Path, share: float, collection: Path) -> list[objec
     return [seconds, plain, f"{plain / seconds:.2f}×", f"{peak / 1e9:.1f} GB"]
 
 
-def spread(paths: list[Path], count: int, folder: Path) -> list[Path]:
-    """So many of the files, evenly, which are linked into a new folder."""
-    folder.mkdir()
-    chosen = [paths[number] for number in np.linspace(0, len(paths) - 1, min(count, len(paths)), dtype=int)]
-    for path in chosen:
-        (folder / path.name).symlink_to(path.resolve())
-    return chosen
-
-
 def photographs(given: argparse.Namespace, name: str, scratch: Path) -> list[object]:
-    ours = spread(sorted(source(given, name).rglob("*.jpg")), given.count, scratch / "all")
-    sample = spread(ours, given.plain_count, scratch / "sample")
-    return [name, len(ours), "", *race(scratch / "all", scratch / "sample", len(sample) / len(ours), scratch / "c")]
+    """The collection is kept for the other benchmarks, if they have none yet."""
+    paths, sample = sorted(source(given, name).rglob("*.jpg")), scratch / "sample"
+    sample.mkdir()
+    for number in np.linspace(0, len(paths) - 1, given.plain_count, dtype=int):
+        (sample / paths[number].name).symlink_to(paths[number].resolve())
+    collection = scratch / "c" if (given.work / name).exists() else given.work / name
+    return [name, len(paths), "", *race(source(given, name), sample, given.plain_count / len(paths), collection)]
 
 
 def footage(given: argparse.Namespace, kind: str, scratch: Path) -> list[object]:
@@ -61,7 +56,6 @@ def footage(given: argparse.Namespace, kind: str, scratch: Path) -> list[object]
 
 def main() -> None:
     parser = options(__doc__, (*SETS, *REELS))
-    parser.add_argument("--count", type=int, default=10**6, help="photographs of each set")
     parser.add_argument("--minutes", type=float, default=60)
     parser.add_argument("--plain-count", type=int, default=60)
     parser.add_argument("--plain-minutes", type=float, default=1)
