@@ -15,7 +15,7 @@ demo-elasticsearch: install
 
 test: .venv/.installed-test
 	sh scripts/system_packages.sh java21 mvn chromium firefox-esr openssl
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.installed-test
 	$(BIN)/ruff check .
