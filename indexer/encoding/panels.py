@@ -28,7 +28,7 @@ def as_panels(vectors: np.ndarray) -> np.ndarray:
 
 
 @bare_kernel
-def multiply(rows: np.ndarray, count: int, panels: np.ndarray, products: np.ndarray) -> None:
+def multiply(rows: np.ndarray, count: int | np.integer, panels: np.ndarray, products: np.ndarray) -> None:
     """Fill `products[i, j]`, int32, with the inner product of the int16 `rows[i]` and vector j, for all i < `count`.
 
     Whole tiles are made, so both arrays need rows up to the next multiple of TILE_ROWS. All must be contiguous.

@@ -110,10 +110,12 @@ def _appearances(
 ) -> list[Stretch]:
     """The stretches of a shot in which the object is seen, and apart from those the ones in which it faintly may be."""
     evidence = scored.evidence.select(places)
+    starts, ends = _keyframe_spans(table, scored.rows[places])
+    if evidence.likely.all():  # the usual case where an object is in thousands of shots, and so worth a short cut
+        return [(places.tolist(), (starts[0].item(), ends[-1].item()))]
     seen, glimpsed = _presence(evidence, tuned)
     if not glimpsed.any():
         return [(places.tolist(), shot)]
-    starts, ends = _keyframe_spans(table, scored.rows[places])
 
     def runs(present: np.ndarray) -> list[np.ndarray]:
         """What was left unscored between two likely frames has been sampled, so it does not part them."""

@@ -1,7 +1,7 @@
 """The frames that are scored, and what their scores say about the whole collection."""
 
 import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -37,7 +37,7 @@ class Pool:
         self.rows = np.concatenate([listed, others])
         self.weights = np.ones(len(self.rows))  # how many frames of the collection each stands for
         self.weights[self.listed :] = (len(snapshot.table) - self.listed) / max(1, len(others))
-        self._kept: dict[Hashable, Any] = {}
+        self._kept: dict[tuple, Any] = {}
         self._lock = threading.RLock()
 
     def __len__(self) -> int:
@@ -54,7 +54,7 @@ class Pool:
         """A pool that lists the frames at these places, and has no others."""
         return Pool(self.snapshot, self.rows[places], with_background=False)
 
-    def kept(self, key: Hashable, make: Callable[[], T]) -> T:
+    def kept(self, key: tuple, make: Callable[[], T]) -> T:
         """What `make` gave when `key` was first asked for, so that all the queries on this pool share it."""
         with self._lock:
             if key not in self._kept:

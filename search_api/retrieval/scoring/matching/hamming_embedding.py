@@ -198,7 +198,7 @@ def _near(probes: Probes, payload: np.ndarray, pairs: Pairs, limit: int, ahead: 
 
 
 @bare_kernel
-def _plan(firsts: np.ndarray, payload: np.ndarray, first: int, planned: np.ndarray, ahead: int) -> tuple[int, int]:
+def _plan(firsts: np.ndarray, payload: np.ndarray, first: int, planned: np.ndarray, ahead: int) -> Any:
     """List each record from the `first` on with each block of its prototype, until there are about PLANNED. Returns the
     next record, and the length of the list. A loop of varying length would end in a wrong guess for every record."""
     count, record = np.uint64(0), np.uint64(first)
