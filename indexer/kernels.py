@@ -17,6 +17,7 @@ from numba.extending import intrinsic
 F = TypeVar("F", bound=Callable)
 
 LANES = 8  # bit strings that `near_lanes` compares at once: one AVX-512 register, two of AVX2's, four of NEON's
+CACHE_LINE = 64  # bytes that one `prefetch` brings
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "fastmath": {"reassoc", "contract", "nsz", "arcp", "afn"},  # fast arithmetic that still honours infinities

@@ -8,7 +8,7 @@ from indexer.encoding import panels, tree
 from indexer.encoding.fields import Tokens
 from indexer.engines.base import Blobs
 from indexer.engines.embedded.postings import Postings, token_scores
-from indexer.engines.embedded.signs import Signs
+from indexer.engines.embedded.signs import LEVEL, SIGN_COSINE, Signs
 from indexer.engines.products import best_products
 from indexer.features.sift import root_sift
 
@@ -32,8 +32,10 @@ def test_estimates_from_signs(seed, width, frames):
     vectors = np.random.default_rng(seed).integers(-128, 128, (frames, 3, width), np.int8)
     signs, query = Signs.of(vectors), vectors[0, 0]
     residuals, asked = vectors - signs.centre, query - signs.centre
-    agreement = 1 - 2 * ((residuals > 0) != (asked > 0)).mean(axis=2)
-    between = np.linalg.norm(residuals, axis=2) * np.linalg.norm(asked) * (1.5 * agreement - 0.5 * agreement**3)
+    step = max(1e-6, LEVEL * np.sqrt(np.mean(asked.astype(float) ** 2)))
+    rounded = np.where(asked > 0, 1, -1) * (2 * np.minimum(3, abs(asked) // step) + 1)
+    unit = asked @ asked / (rounded @ asked + 1e-6) / np.sqrt(width) / SIGN_COSINE
+    between = np.linalg.norm(residuals, axis=2) * unit * (np.where(residuals > 0, 1, -1) @ rounded)
     expected = (query @ signs.centre + residuals @ signs.centre + between).max(axis=1)
     np.testing.assert_allclose(signs.products(query)[:frames], expected, rtol=1e-3, atol=1)
 

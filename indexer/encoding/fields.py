@@ -16,6 +16,8 @@ class Schema:
 
 
 class Tokens(NamedTuple):
+    """A frame's value of a token field."""
+
     ids: np.ndarray  # distinct integers
     scale: float  # multiplies the frame's score
 

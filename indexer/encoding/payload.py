@@ -22,10 +22,12 @@ def polar(keypoints: Keypoints) -> tuple[np.ndarray, np.ndarray]:
 
 
 def scale_steps(keypoints: Keypoints) -> np.ndarray:
+    """Each keypoint's diameter, as a payload holds it."""
     return (np.log2(keypoints.geometry[:, 2]) * SCALE_STEPS).round().clip(0, 255).astype(np.uint8)
 
 
 def turn_steps(radians: np.ndarray, steps: int) -> np.ndarray:
+    """Angles, rounded to so many `steps` of a full turn."""
     return (radians * (steps / (2 * np.pi))).round().astype(np.int64) % steps
 
 

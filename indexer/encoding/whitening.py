@@ -14,6 +14,8 @@ BYTE_SCALE = 256  # no component of these unit vectors comes near 0.5
 
 @dataclass(frozen=True)
 class Whitening:
+    """Turns a network's vectors into unit vectors in which no direction dominates."""
+
     mean: np.ndarray  # (d,) float32
     projection: np.ndarray  # (d, e) float32
 

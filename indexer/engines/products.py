@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from indexer.engines.base import Blobs, in_shares
-from indexer.kernels import dot, kernel
+from indexer.kernels import CACHE_LINE, dot, kernel, prefetch
 
 
 def best_products(found: Sequence[Blobs], count: int, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -21,6 +21,9 @@ def _best_products(blobs: Blobs, queries: np.ndarray, products: np.ndarray, whic
     data, width = blobs.data, queries.shape[1]
     for frame, place in enumerate(blobs.places):
         vectors = data[blobs.starts[frame] : blobs.ends[frame]].view(np.int8).reshape(-1, width)
+        following = min(frame + 1, len(blobs.places) - 1)
+        for offset in range(blobs.starts[following], blobs.ends[following], CACHE_LINE):
+            prefetch(data, offset)
         for query in range(len(queries)):
             for index in range(len(vectors)):
                 product = dot(vectors[index], queries[query], width)

@@ -12,6 +12,8 @@ MAX_ROWS = 1 << 16
 
 
 class Postings(NamedTuple):
+    """For each token, the rows that hold it."""
+
     terms: np.ndarray  # int64, ascending
     starts: np.ndarray  # (terms + 1,) int32
     rows: np.ndarray  # uint16: those that hold term i are `rows[starts[i]:starts[i + 1]]`
@@ -19,6 +21,7 @@ class Postings(NamedTuple):
 
     @classmethod
     def of(cls, lists: Sequence[Tokens]) -> "Postings":
+        """From the tokens of each row."""
         from scipy import sparse
 
         ids, starts = np.concatenate([own.ids for own in lists]), np.cumsum([0, *(len(own.ids) for own in lists)])
@@ -35,6 +38,7 @@ class Postings(NamedTuple):
         )
 
     def lists(self) -> list[Tokens]:
+        """The tokens of each row again."""
         ids = np.repeat(self.terms, np.diff(self.starts))[np.argsort(self.rows, kind="stable")]
         ends = np.bincount(self.rows, minlength=len(self.scales)).cumsum()
         return [Tokens(own, scale) for own, scale in zip(np.split(ids, ends[:-1]), self.scales.tolist(), strict=True)]

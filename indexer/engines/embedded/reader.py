@@ -12,10 +12,12 @@ from indexer.engines.products import best_products
 from indexer.parallel import each, slices
 from indexer.store.filters import EVERYTHING, Filter
 
-REFINED, LEAST_REFINED = 6, 2000  # frames whose products are computed: for each that a query asks for, and at least
+REFINED, LEAST_REFINED = 3, 1200  # frames whose products are computed: for each that a query asks for, and at least
 
 
 class Reader:
+    """`base.Index` says what each query does."""
+
     def __init__(self, segments: Sequence[Segment]) -> None:
         self.segments = tuple(segments)
         self.firsts = np.cumsum([0, *(len(segment.keys) for segment in segments)])
@@ -31,6 +33,7 @@ class Reader:
 
     @cached_property
     def sorted_keys(self) -> np.ndarray:
+        """Those of the live rows."""
         return self.keys[self._by_key]
 
     def find(self, keys: np.ndarray) -> Iterator[tuple[Segment, np.ndarray, np.ndarray]]:
@@ -42,6 +45,7 @@ class Reader:
         return self._by_segment(places, self._by_key[found[places]])
 
     def fetch(self, field: str, keys: np.ndarray) -> list[Blobs]:
+        """The values stay where they lie in the segments."""
         found = []
         for segment, places, rows in self.find(keys):
             segment.read_ahead(field, rows)
@@ -49,6 +53,7 @@ class Reader:
         return found
 
     def top_by_tokens(self, field: str, ids: np.ndarray, weights: np.ndarray, count: int, where: Filter) -> TopKeys:
+        """Through each segment's inverted file."""
         asked = ids.astype(np.int64), weights.astype(np.float32)
         scores = self._column(lambda segment: token_scores(segment.postings[field], *asked))
         scores *= self._allowed(where)

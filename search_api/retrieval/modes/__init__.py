@@ -33,6 +33,7 @@ PRESETS = {
 
 
 def parse_mode(text: str) -> Mode:
+    """The mode that a user's text names, with its settings."""
     first, colon, rest = text.strip().lower().partition(":")
     name, *settings = (PRESETS.get(first, first) + colon + rest).split(":")
     if name not in MODES:

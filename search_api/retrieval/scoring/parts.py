@@ -11,7 +11,7 @@ from indexer.encoding.panels import as_panels, multiply
 from indexer.encoding.whitening import BYTE_SCALE, DIMENSIONS, Whitening, as_bytes
 from indexer.engines.base import Blobs, in_shares
 from indexer.features.parts import MAX_PARTS, Parts
-from indexer.kernels import bare_kernel, dot, kernel, prefetch
+from indexer.kernels import CACHE_LINE, bare_kernel, dot, kernel, prefetch
 from indexer.media.picture import resized
 from search_api.retrieval.settings import PartSettings
 
@@ -86,7 +86,7 @@ def _unpack(packed: np.ndarray, parts: np.ndarray, scales: np.ndarray, ahead: in
     for part in range(len(parts)):
         source, target = packed[part * PART_BYTES :], parts[part]
         prefetch(source, ahead)
-        prefetch(source, ahead + PART_BYTES // 2)
+        prefetch(source, ahead + CACHE_LINE)
         for byte in range(PART_BYTES):
             target[byte], target[byte + PART_BYTES] = 2 * (source[byte] & 15) - 15, 2 * (source[byte] >> 4) - 15
         scales[part] = np.float32(dot(target, target, DIMENSIONS))

@@ -17,13 +17,12 @@ from indexer.encoding.payload import (
     turn_steps,
 )
 from indexer.features.sift import MAX_KEYPOINTS, Keypoints
-from indexer.kernels import LANES, bare_kernel, count_up, kernel, near_lanes, popcount, prefetch
+from indexer.kernels import CACHE_LINE, LANES, bare_kernel, count_up, kernel, near_lanes, popcount, prefetch
 from search_api.retrieval.settings import KeypointSettings
 
 MAX_PAIRS = 16384  # in one frame; a grid or brick wall that gives more is paired again, more strictly
 PLANNED = 2048  # comparisons of a record with a block that are listed before they are made
 RECORD_BYTES = RECORD.itemsize
-CACHE_LINE = 64  # bytes. Planning fetches every other line of the next payload, and comparing fetches the rest
 PROTOTYPE_MASK = (1 << PROTOTYPE_BITS) - 1
 
 TURNS = (np.arange(4096) + 0.5) * (2 * np.pi / 4096)  # a polar angle's top 12 bits place a keypoint within half a pixel
@@ -188,7 +187,7 @@ def _near(probes: Probes, payload: np.ndarray, pairs: Pairs, limit: int, ahead: 
         end, planned = _plan(probes.firsts, payload, first, pairs.planned, ahead)
         coming, stride = ahead + RECORD_BYTES * first, RECORD_BYTES * (end - first) // max(1, planned) + 1
         for entry in pairs.planned[:planned]:
-            prefetch(payload, coming | CACHE_LINE)
+            prefetch(payload, coming | CACHE_LINE)  # every other line, and `_plan` has fetched the rest
             record, block = np.uint64(entry >> 16), np.uint64(entry & 0xFFFF)
             lanes = near_lanes(signatures, block, payload[record, 0], payload[record, 1], limit)
             found[count] = np.uint64(entry) << np.uint64(8) | lanes
