@@ -39,13 +39,14 @@ def _tokens_on_the_object(snapshot: Snapshot, keys: np.ndarray, scorer: Keypoint
     effort = snapshot.settings.keypoints.screening._replace(refits=True)  # enough to verify a plain match
     evidence = scorer.evidence(scorer.match(payloads, len(keys), effort))
     order = np.argsort(-evidence.scores, kind="stable")
-    guides = order[evidence.verified[order]][: snapshot.settings.shortlist.guides]
+    is_guide = np.zeros(len(keys), bool)
+    is_guide[order[evidence.verified[order]][: snapshot.settings.shortlist.guides]] = True
     found = [np.zeros(0, np.int64)]
     for blobs in payloads:
-        for place, value in blobs.part(np.isin(blobs.places, guides)).items():
+        for place, value in blobs.part(is_guide[blobs.places]).items():
             prototypes, children, positions = payload.unpack(value.view(payload.RECORD)[1:])
-            offsets = positions - evidence.boxes[place, :2]
-            inside = ((offsets >= 0) & (offsets <= evidence.boxes[place, 2:])).all(axis=1)
+            (left, top, width, height), (x, y) = evidence.boxes[place], positions.T
+            inside = (x >= left) & (x <= left + width) & (y >= top) & (y <= top + height)
             tokens = prototypes * vocabulary.children.shape[1] + children
             found.append(np.unique(tokens[inside & (tokens < vocabulary.size)]))
     return np.concatenate(found)

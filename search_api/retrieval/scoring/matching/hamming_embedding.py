@@ -2,6 +2,7 @@
 close. Pairs are then weighted against burstiness."""
 
 import math
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -98,11 +99,20 @@ class Pairs(NamedTuple):
     found: np.ndarray  # uint64: a record, a block and its lanes that are near, in 16, 16 and 8 bits
 
 
+class _Workspaces(threading.local):
+    def __init__(self) -> None:
+        room = MAX_PAIRS + MAX_KEYPOINTS
+        numbers, values = np.empty((5, room), np.uint32), np.empty((9, room), np.float32)
+        sums = np.zeros((2, MAX_KEYPOINTS + 1), np.float32)
+        self.pairs = Pairs._make([*numbers, *values, *sums, np.empty(room, np.uint64)])
+
+
+_workspaces = _Workspaces()
+
+
 def workspace() -> Pairs:
-    """Room for one thread to match frames in, one after the other."""
-    room = MAX_PAIRS + MAX_KEYPOINTS
-    numbers, values = np.empty((5, room), np.uint32), np.empty((9, room), np.float32)
-    return Pairs._make([*numbers, *values, *np.zeros((2, MAX_KEYPOINTS + 1), np.float32), np.empty(room, np.uint64)])
+    """This thread's room to match frames in, one after the other."""
+    return _workspaces.pairs
 
 
 @kernel
