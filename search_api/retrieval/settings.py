@@ -110,7 +110,7 @@ class OverlaySettings(NamedTuple):
 class PartSettings(NamedTuple):
     """How the parts of an object are compared with those of a frame."""
 
-    scales: tuple[int, ...] = (130,)  # patches in which `hybrid` sees the object: between a whole frame and a region
+    scales: tuple[int, ...] = (120,)  # patches in which `hybrid` sees the object. They make grids of many shapes
     unaided_scales: tuple[int, ...] = (300, 75)  # `cnn` has nothing else to go by, and pays for a look at both sizes
     query_parts: int = 16  # at each scale. They do as well as all the patches, at a fraction of the cost
     power: int = 3  # of a cosine, so that one good match outweighs many fair ones

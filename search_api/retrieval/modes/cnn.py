@@ -1,5 +1,6 @@
 """`cnn`: the patch network's vectors and parts. Its settings select the thesis's variants."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -10,8 +11,10 @@ from pydantic import Field
 from indexer.encoding.generation import PARTS, REGION, WHOLE
 from indexer.features.masking import Masking
 from indexer.features.networks import NETWORKS, PATCH_NETWORK
+from indexer.features.networks.dinov2 import PATCH
 from indexer.features.networks.network import Embedding
 from indexer.features.vectors import unit
+from indexer.media.picture import resized
 from indexer.parallel import each
 from indexer.pipeline.side_indexes.base import SideIndex
 from indexer.pipeline.side_indexes.thesis import GlobalVectors, LocalVectors
@@ -33,6 +36,21 @@ def embed(pixels: np.ndarray, scales: Sequence[int], threads: int) -> list[Embed
     """The object at each scale, given in patches."""
     adapter = PATCH_NETWORK.adapter
     return adapter.run([adapter.fit(pixels, patches) for patches in scales], threads)
+
+
+def embed_exactly(pixels: np.ndarray, scales: Sequence[int], threads: int) -> list[Embedding]:
+    """As `embed`, but stretched a little to exactly so many patches. Whenever their number changes, OpenVINO plans all
+    its work anew, which for a small image takes over half as long as the work itself."""
+    height, width = pixels.shape[:2]
+    grids = [grid_of(patches, width / height) for patches in scales]
+    images = [resized(pixels, (columns * PATCH, rows * PATCH)) for rows, columns in grids]
+    return PATCH_NETWORK.adapter.run(images, threads)
+
+
+def grid_of(patches: int, aspect: float) -> tuple[int, int]:
+    """The rows and columns that make exactly so many patches, and come nearest to a width over height of `aspect`."""
+    grids = [(rows, patches // rows) for rows in range(1, patches + 1) if patches % rows == 0]
+    return min(grids, key=lambda grid: abs(math.log(grid[1] / grid[0] / aspect)))
 
 
 @dataclass(frozen=True)

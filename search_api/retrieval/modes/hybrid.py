@@ -22,7 +22,7 @@ from search_api.retrieval.fusion.confidence import Calibration
 from search_api.retrieval.fusion.weighing import Fusion
 from search_api.retrieval.mode import ExampleVectors, Mode, Query, Scorer
 from search_api.retrieval.modes.bow import KeypointQuery
-from search_api.retrieval.modes.cnn import PatchQuery, embed
+from search_api.retrieval.modes.cnn import PatchQuery, embed_exactly
 from search_api.retrieval.scoring.evidence import Evidence
 from search_api.retrieval.scoring.global_vectors import GlobalQuery, GlobalViews
 from search_api.retrieval.scoring.measurements import Measurements, present
@@ -46,7 +46,7 @@ class Description(NamedTuple):
         """The networks run side by side, each on its share of the `threads`."""
         share = _share(threads, networks)
         global_vectors, keypoints, embeddings = side_by_side(
-            partial(_global_vectors, cut, networks, share), cut.keypoints, partial(embed, cut.pixels, scales, share)
+            partial(_global_vectors, cut, networks, share), cut.keypoints, partial(embed_exactly, cut.pixels, scales, share)
         )
         return cls(keypoints, embeddings, cut.inside, global_vectors)
 
@@ -189,7 +189,7 @@ class Hybrid(Mode):
             return query, query.without_overlay(example, cut)
 
         def by_patches(cut: Crop) -> PatchQuery:
-            return PatchQuery.of(snapshot, embed(cut.pixels, scales, share), cut.inside)
+            return PatchQuery.of(snapshot, embed_exactly(cut.pixels, scales, share), cut.inside)
 
         def finished(vectors: dict, matched: tuple[KeypointQuery, Crop | None], patches: PatchQuery) -> Query:
             keypoints, clean = matched
