@@ -7,6 +7,7 @@ from PIL import Image
 from indexer.media.video import read_frame
 from search_api.retrieval import search as ranking
 from search_api.retrieval.examples import Example, crop
+from search_api.retrieval.modes.cnn import grid_of
 from search_api.values.originals import from_bytes
 from search_api.values.regions import Box
 from tests.helpers import encoded, film, overlap, pasted, photo, save, turned_crop
@@ -185,3 +186,8 @@ def test_a_wrong_call_gets_one_line(resight, embedded_collection, media, options
     options = [option.format(media=media) for option in options]
     result = resight("search", media / "photos/things/coffee.png", "-c", embedded_collection, *options, status=2)
     assert cause in result.stderr and len(result.stderr.splitlines()) == 1 and not result.stdout
+
+
+@pytest.mark.parametrize(("aspect", "grid"), [(4 / 3, (10, 12)), (0.5, (15, 8)), (3, (6, 20)), (1000, (1, 120))])
+def test_an_example_is_seen_in_a_fixed_number_of_patches(aspect, grid):
+    assert grid_of(120, aspect) == grid

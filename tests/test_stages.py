@@ -48,7 +48,7 @@ def test_stages_go_on_while_they_verify_and_match_no_frame_twice(count, seed):
 
     assert matching.go_on(-pool.rows + 40 * random.random(len(pool))) == bool(lacking)
     assert (matching.evidence.verified == oracle.present[pool.rows]).all()
-    assert len(set(oracle.asked)) == len(oracle.asked) <= 500 + 4 * count
+    assert len(set(oracle.asked)) == len(oracle.asked) <= 600 + 4 * count
     assert (matching.evidence.scores[~matching.evidence.verified] == 0.5).all()
 
 

@@ -46,7 +46,9 @@ class Description(NamedTuple):
         """The networks run side by side, each on its share of the `threads`."""
         share = _share(threads, networks)
         global_vectors, keypoints, embeddings = side_by_side(
-            partial(_global_vectors, cut, networks, share), cut.keypoints, partial(embed_exactly, cut.pixels, scales, share)
+            partial(_global_vectors, cut, networks, share),
+            cut.keypoints,
+            partial(embed_exactly, cut.pixels, scales, share),
         )
         return cls(keypoints, embeddings, cut.inside, global_vectors)
 

@@ -27,7 +27,8 @@ class StagedMatching:
 
         places = np.flatnonzero(self._is_matched)
         found = scorer.score(pool.part(places), self._tuned.first_rescored)
-        usual = np.median(found.scores[is_random[places]])
+        by_chance = found.scores[is_random[places] & ~found.verified]  # the object may be in most of the collection
+        usual = np.median(by_chance) if len(by_chance) else 0.0
         self.evidence = Evidence.of(np.full(len(pool), usual)).with_changes(places, found)
 
     def go_on(self, fused: np.ndarray) -> bool:
