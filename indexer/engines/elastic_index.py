@@ -57,6 +57,8 @@ class ElasticIndex:
 
         stream, written = iter(documents), 0
         while batch := list(islice(stream, WRITTEN)):
+            if written == WRITTEN:  # ends a segment, since compacting would leave an only one as it is
+                self._refresh()
             if self.schema.vectors:
                 write(self.name + VECTORS, batch, vector_source)
             write(self.name, batch, main_source)
