@@ -28,6 +28,7 @@ WRITTEN = 200  # documents in one request: about 15 MB
 CLAUSES = 1000  # terms in one query: only 1,024 clauses are guaranteed, and the filter needs a few
 DOWNLOADS = 4  # requests that share a fetch, so that one is read while the next is written
 LEAST_FETCHED, MOST_FETCHED = 100, 400  # frames in one of them, which is 20 MB at most
+CANDIDATES = 2  # that HNSW keeps for each result: one misses more of the nearest frames, and four gain no mAP
 CACHE_MB = 512  # of fetched blobs, which never change under their key
 # A write that brings so many frames, and this share of the index, ends by compacting it. Smaller ones would pay much
 # for little, and are left to Elasticsearch's own merges.
@@ -117,7 +118,7 @@ class ElasticIndex:
             "field": field if self.schema.vectors[field][0] == 1 else f"{field}.vector",
             "query_vector": vector.tolist(),
             "k": count,
-            "num_candidates": min(MAX_RESULTS, max(100, count)),
+            "num_candidates": min(MAX_RESULTS, max(100, CANDIDATES * count)),
             "filter": filter_clauses(where),  # inside `knn`, so that it applies before the search
         }
         ranked = self._ranked(self.name + VECTORS, count, knn=knn)

@@ -3,6 +3,9 @@
 An index has two halves there. The main one holds the tokens and all that is fetched, and the other the vectors for kNN.
 Each of a frame's vectors is a Lucene document, and among those a token query would take several times as long. Both
 halves hold each frame's key and the facts that filters look at.
+
+Segments of any size are compound files. Elasticsearch maps those into memory, while it reads a separate file of stored
+fields in small pieces, which makes a fetch take twice as long.
 """
 
 from typing import Any
