@@ -185,10 +185,11 @@ def test_no_failure_of_a_bucket_loses_anything(
     proxy.fault = lambda _: None
     bucket.delete("films/three.mp4")
     assert "--confirm-deletions" in complaint()
+    assert "1 removed" in resight("index", source, "-c", folder, "--confirm-deletions").stdout
+    resight("index", bucket.put_folder("films", media / "films"), "-c", folder)
+    bucket.delete("films/three.mp4")
     bucket.server.client.delete_bucket(Bucket=bucket.name)
     assert "the bucket does not exist" in complaint()
-    bucket.server.client.create_bucket(Bucket=bucket.name)
-    assert "1 removed" in resight("index", source, "-c", folder, "--confirm-deletions").stdout
 
 
 def test_a_new_source_that_is_not_there_makes_no_collection(resight, bucket, tmp_path):

@@ -18,9 +18,7 @@ from search_api.monitoring.settling import Settling, Verdict
 from search_api.values.metadata_table import read_metadata
 
 INTERVAL, BUCKET_INTERVAL = 2.0, 10.0  # seconds between two listings. Those of a bucket are paid for
-RESTING = (
-    4  # times as long as the listings took passes before the next, so that a huge source leaves the disk some peace
-)
+RESTING = 4  # times as long as the listings took passes before the next, so that the disk gets some peace
 # What a round reads at most, so that a new file need not wait for a whole backlog. Of a huge source it reads a share,
 # since listing that again for every hundred files would take longer than reading them.
 ROUND_FILES, ROUND_BYTES, ROUND_SHARE = 100, 200 << 20, 0.01
@@ -50,7 +48,7 @@ class Watcher:
         self._writer = Writer(folder, roots, options, teller)
         self._settling: dict[str, Settling] = {}  # by the source's id
         self._known: tuple[str | None, dict[Source, dict[str, File]]] = None, {}  # as of a version of the catalog
-        self._recorded: object = None  # the outline of the listings at the last update that went through
+        self._recorded: Mapping[Source, Listing] | None = None  # at the last update that went through
         self.growing = self.backlog = 0  # files, as of the last round
         self.has_skipped = False
 
@@ -65,18 +63,24 @@ class Watcher:
         self.growing = sum(len(verdict.growing) for verdict in verdicts.values())
         self.backlog = sum(len(verdict.ready) - len(chosen[source]) for source, verdict in verdicts.items())
 
-        outline = [(source, set(own.files), own.failures) for source, own in listings.items()]
         is_described_anew = bool(self._table and self._table.refresh())
-        has_work = any(chosen[source] or verdict.renamed for source, verdict in verdicts.items())
-        if has_work or is_described_anew or outline != self._recorded:
-            self._recorded = None  # so that a failure is followed by another update, with or without anything new
-            self._update(listings, verdicts, chosen)
-            self._recorded = outline
+        is_renamed = any(verdict.renamed for verdict in verdicts.values())
+        is_simple = not is_described_anew and not is_renamed and self._has_only_arrivals(listings, chosen)
+        self._recorded = None  # so that a failure is followed by a whole update, with or without anything new
+        reports = self._add(chosen) if is_simple else [self._update(listings, verdicts, chosen)]
+        self._recorded = listings
+        for source, paths in chosen.items():
+            for path in paths:
+                self._settling[source.id].note_read(path, listings[source].files[path])
+        for report in reports:
+            self.has_skipped |= bool(report.problems)
+            if report.indexed or report.removed:
+                self._teller.say(_summary(report, self.backlog))
         return 0.0 if self.backlog else max(self._interval(), RESTING * listing_time)
 
     def _verdicts(self, listings: Mapping[Source, Listing]) -> dict[Source, Verdict]:
         catalog = self._writer.catalog
-        if self._known[0] != catalog.version:
+        if self._known[0] != catalog.version or self._known[1].keys() != listings.keys():
             self._known = catalog.version, {source: catalog.files_of(source.id) for source in listings}
         known = self._known[1]
         absent = (known[source][path] for source in listings for path in known[source].keys() - listings[source].files)
@@ -88,17 +92,31 @@ class Watcher:
             verdicts[source] = settling.judge(listing.files, known[source], vanished, now)
         return verdicts
 
+    def _has_only_arrivals(self, listings: Mapping[Source, Listing], chosen: Mapping[Source, set[str]]) -> bool:
+        """Whether all that has come, gone or is to be read since the last update is unknown to the collection."""
+        if self._recorded is None or self._recorded.keys() != listings.keys():
+            return False
+        for source, listing in listings.items():
+            before = self._recorded[source]
+            touched = (before.files.keys() ^ listing.files.keys()) | chosen[source]
+            if before.failures != listing.failures or any(path in self._known[1][source] for path in touched):
+                return False
+        return True
+
+    def _add(self, chosen: Mapping[Source, set[str]]) -> list[Report]:
+        """Index new files at a cost that does not grow with their sources."""
+        catalog, known = self._writer.catalog, self._known[1]
+        reports = [self._writer.update_files(source, paths) for source, paths in chosen.items() if paths]
+        for source, paths in chosen.items():
+            known[source] |= {path: file for path in paths if (file := catalog.files.get((source.id, path)))}
+        self._known = catalog.version, known
+        return reports
+
     def _update(
         self, listings: Mapping[Source, Listing], verdicts: Mapping[Source, Verdict], chosen: Mapping[Source, set[str]]
-    ) -> None:
+    ) -> Report:
         waiting = {source: {*own.growing, *own.held, *own.ready} - chosen[source] for source, own in verdicts.items()}
-        report = self._writer.update(listings, lambda source, path: path not in waiting[source])
-        for source, paths in chosen.items():
-            for path in paths:
-                self._settling[source.id].note_read(path, listings[source].files[path])
-        self.has_skipped |= bool(report.problems)
-        if report.indexed or report.removed:
-            self._teller.say(_summary(report, self.backlog))
+        return self._writer.update(listings, lambda source, path: path not in waiting[source])
 
     def _interval(self) -> float:
         has_bucket = any(source.is_remote for source in self._writer.sources)

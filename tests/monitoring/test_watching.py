@@ -11,6 +11,7 @@ import pytest
 from indexer.errors import Unavailable
 from indexer.pipeline import update
 from indexer.pipeline.update import Options
+from indexer.store.catalog import Catalog
 from indexer.store.originals import Signature
 from indexer.store.records import File
 from search_api.appearances import finder
@@ -67,6 +68,22 @@ def test_a_backlog_is_read_the_newest_first_and_an_engine_that_is_away_loses_not
     source.rename(tmp_path / "away")
     watching.step()
     assert paths() == {"new.png", "old.png"}
+
+
+def test_an_arrival_reads_no_other_record_and_a_deletion_is_still_seen(tmp_path, monkeypatch):
+    source, folder = tmp_path / "in", tmp_path / "collection"
+    first = save(source / "a.png", SCENE[:64, :64])
+    watching = Watcher(folder, [source], Options(), Watching(0), Teller(print))
+    watching.step()
+    watching.step()
+    with monkeypatch.context() as patch:
+        patch.delattr(Catalog, "files_of")
+        for name in "b.png", "c.png.part", "c.png":
+            shutil.copy(first, source / name)
+            watching.step()
+    (source / "b.png").unlink()
+    watching.step()
+    assert {file.path for file, _ in Service(folder).table().entries()} == {"a.png", "c.png"}
 
 
 def test_a_clip_in_an_empty_collection_raises_one_alert_whatever_becomes_of_it(resight, tmp_path):
