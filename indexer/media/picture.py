@@ -9,7 +9,7 @@ from PIL import Image
 from indexer.errors import TooLarge
 
 MAX_PIXELS = 250_000_000  # admits the 200-megapixel photographs of phones, at about 1 GB decoded
-NO_ALIASING = 1.2  # a picture may shrink by this factor without being averaged
+HALVED_FROM = 2.4  # times its aim, from which a side is halved first. What is left then still passes the filter
 
 
 @dataclass(frozen=True)
@@ -34,22 +34,19 @@ def fitted(width: int, height: int, longest: int | None) -> tuple[int, int]:
 
 
 def resized(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """`pixels` at `size` (width, height), with little aliasing.
+    """`pixels` at `size` (width, height), without aliasing.
 
-    OpenCV halves a picture many times faster than it averages by any other factor. So a side that shrinks is halved
-    until it is near twice its aim, is brought to exactly that, and is halved once more.
+    OpenCV halves a picture many times faster than Pillow resamples it, so the better filter takes only the last step.
     """
     import cv2  # not in a decoder's process, which it would make slow to start
 
     have, aim = np.array(pixels.shape[1::-1]), np.array(size)
     if (have == aim).all():
         return pixels
-    doubled = np.where(have > NO_ALIASING * aim, 2 * aim, aim)
-    while (is_far := have > NO_ALIASING * doubled).any():
+    while (is_far := have > HALVED_FROM * aim).any():
         have = np.where(is_far, (have + 1) // 2, have)
         pixels = cv2.resize(pixels, have.tolist(), interpolation=cv2.INTER_LINEAR)
-    pixels = cv2.resize(pixels, doubled.tolist(), interpolation=cv2.INTER_CUBIC)
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
+    return np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC))
 
 
 def jpeg(pixels: np.ndarray, longest: int | None = None, quality: int = 88) -> bytes:

@@ -43,7 +43,7 @@ def test_an_empty_collection_is_filled_from_the_page(visit, tmp_path):
 def test_skipped_files_and_progress_are_shown(visit, site, site_folder):
     page = visit(site)
     page.get_by_role("link", name="1 file skipped").click()
-    page.locator("summary").click()
+    page.locator("summary", has_text="skipped").click()
     expect(page.get_by_role("cell").first).to_have_text("odd/<i>broken.jpg")
     expect(page.locator(".card b").filter(has_text="onerror")).to_have_text(MARKUP_NAME)
     with announced(Collection(site_folder), SILENT) as progress:
