@@ -21,7 +21,7 @@ from indexer.engines.elastic_filter import filter_clauses
 from indexer.engines.elastic_layout import VECTORS, blob_field, main_source, vector_source, write_alias
 from indexer.errors import BadInput, Unavailable
 from indexer.parallel import slices
-from indexer.store.filters import Filter
+from indexer.store.filters import EVERYTHING, Filter
 
 RETRIES = 5  # of a bulk item that is answered 429, after 1, 2, 4... seconds
 WRITTEN = 200  # documents in one request: about 15 MB
@@ -114,11 +114,12 @@ class ElasticIndex:
         return best(np.array(list(totals), np.int64), np.array(list(totals.values())), count)
 
     def top_by_vector(self, field: str, vector: np.ndarray, count: int, where: Filter) -> TopKeys:
+        candidates = CANDIDATES * count if where == EVERYTHING else count  # a filter widens the walk by itself
         knn = {
             "field": field if self.schema.vectors[field][0] == 1 else f"{field}.vector",
             "query_vector": vector.tolist(),
             "k": count,
-            "num_candidates": min(MAX_RESULTS, max(100, CANDIDATES * count)),
+            "num_candidates": min(MAX_RESULTS, max(100, candidates)),
             "filter": filter_clauses(where),  # inside `knn`, so that it applies before the search
         }
         ranked = self._ranked(self.name + VECTORS, count, knn=knn)

@@ -56,19 +56,16 @@ class Reader:
         """Through each segment's inverted file."""
         asked = ids.astype(np.int64), weights.astype(np.float32)
         scores = self._column(lambda segment: token_scores(segment.postings[field], *asked))
-        scores *= self._allowed(where)
-        rows = np.flatnonzero(scores >= max(np.finfo(np.float32).tiny, _bound(scores, count)))
+        rows = np.flatnonzero((scores > 0) & self._allowed(where))
         return best(self.keys[rows], scores[rows], count)
 
     def top_by_vector(self, field: str, vector: np.ndarray, count: int, where: Filter) -> TopKeys:
         """Where there are many frames, estimates from their signs choose those whose products are computed."""
-        allowed, refined = self._allowed(where), max(REFINED * count, LEAST_REFINED)
-        if np.count_nonzero(allowed) > refined:
+        rows, refined = np.flatnonzero(self._allowed(where)), max(REFINED * count, LEAST_REFINED)
+        if len(rows) > refined:
             estimates = self._column(lambda segment: segment.signs[field].products(vector))
-            estimates[~allowed] = -np.inf
-            rows = np.sort(np.argpartition(estimates, -refined)[-refined:])
-        else:
-            rows = np.flatnonzero(allowed)
+            # Only the allowed rows are partitioned, which is slow where many values are equal, as masked ones would be.
+            rows = rows[np.sort(np.argpartition(estimates[rows], -refined)[-refined:])]
         found = [segment.blobs(field, *own) for segment, *own in self._by_segment(np.arange(len(rows)), rows)]
         return best(self.keys[rows], best_products(found, len(rows), vector[None])[0][:, 0], count)
 
@@ -98,8 +95,3 @@ class Reader:
             allowed = np.concatenate([segment.allowed(where) for segment in self.segments])
             self._filtered = where, allowed
         return allowed
-
-
-def _bound(values: np.ndarray, count: int) -> float:
-    """The lowest of the `count` highest."""
-    return np.partition(values, -count)[-count].item() if len(values) > count else 0
