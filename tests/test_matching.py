@@ -179,7 +179,9 @@ def test_damaged_parts_are_harmless(seed):
 
 
 @given(seeds, st.lists(st.integers(0, 3), min_size=1, max_size=5))
-def test_half_precision_vectors_are_unpacked(seed, counts):
+def test_half_precision_vectors_are_unpacked_in_order_however_they_come(seed, counts):
     vectors = [np.random.default_rng([seed, count]).normal(size=(count, 6)).astype(np.float16) for count in counts]
-    rows, owners = global_vectors.unpacked([Blobs.of([own.tobytes() for own in vectors])], 6)
+    shuffled = np.array_split(np.random.default_rng(seed).permutation(len(counts)), 2)
+    found = [Blobs.of([vectors[place].tobytes() for place in places], places.tolist()) for places in shuffled]
+    rows, owners = global_vectors.unpacked(found, 6)
     assert (rows == np.vstack(vectors)).all() and (owners == np.repeat(np.arange(len(counts)), counts)).all()

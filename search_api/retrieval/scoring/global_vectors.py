@@ -69,20 +69,24 @@ class GlobalViews:
 
 
 def unpacked(found: Sequence[Blobs], width: int) -> tuple[np.ndarray, np.ndarray]:
-    """The half-precision vectors of the blobs as float32 rows, and the place of each row's frame."""
-    owners = [np.repeat(blobs.places, (blobs.ends - blobs.starts) // (2 * width)) for blobs in found]
-    vectors, first = np.empty((sum(map(len, owners)), width), np.float32), 0
-    for blobs, own in zip(found, owners, strict=True):
-        _widen(blobs, vectors[first:])
-        first += len(own)
-    return vectors, np.concatenate([np.zeros(0, np.int64), *owners])
+    """The half-precision vectors of the blobs as float32 rows, and the place of each row's frame.
+
+    The rows are in the order of the places, however an engine gave them, since BLAS rounds a product by its row."""
+    counts = np.zeros(1 + max((blobs.places.max(initial=-1) for blobs in found), default=-1), np.int64)
+    for blobs in found:
+        counts[blobs.places] = (blobs.ends - blobs.starts) // (2 * width)
+    vectors, firsts = np.empty((counts.sum(), width), np.float32), counts.cumsum() - counts
+    for blobs in found:
+        _widen(blobs, firsts, vectors)
+    return vectors, np.repeat(np.arange(len(counts)), counts)
 
 
 @kernel
-def _widen(blobs: Blobs, vectors: np.ndarray) -> None:
+def _widen(blobs: Blobs, firsts: np.ndarray, vectors: np.ndarray) -> None:
     """NumPy converts one number at a time. Here the bits are moved into place, and even damaged ones are finite."""
-    width, row = vectors.shape[1], 0
-    for frame in range(len(blobs.places)):
+    width = vectors.shape[1]
+    for frame, place in enumerate(blobs.places):
+        row = firsts[place]
         for start in range(blobs.starts[frame], blobs.ends[frame] - 2 * width + 1, 2 * width):
             halves, target = blobs.data[start : start + 2 * width].view(np.uint16), vectors[row]
             for column in range(width):
