@@ -27,7 +27,9 @@ from indexer.features.networks.cpu import OpenVinoRunner, compile_model
 from indexer.features.networks.gpu import TorchRunner
 from indexer.features.networks.graph import Graph, Input
 from indexer.features.networks.hub import Model
-from indexer.features.networks.quantisation import linear_layers, quantise
+from indexer.features.networks.merging import MergingTower, groups
+from indexer.features.networks.products import ConvolutionForm, MatrixForm
+from indexer.features.networks.quantisation import Channels, linear_layers, quantise
 from indexer.features.networks.vino import ops, ov
 from indexer.features.vectors import unit
 from tests.helpers import photo
@@ -73,9 +75,27 @@ def test_siglip_is_near_the_stock_model(image):
     (ours,) = SEMANTIC_NETWORK.embed([image])
     batch = as_batch(SEMANTIC_NETWORK.adapter.fit(image, 0), 0.5, 0.5)
     expected = published(transformers.SiglipModel, siglip2.MODEL).vision_model(batch)
-    assert ours.patches.shape == (14, 14, SEMANTIC_NETWORK.width)
-    assert cosines(ours.whole, expected.pooler_output[0]) > 0.99
-    assert cosines(ours.patches, expected.last_hidden_state[0]).mean() > 0.92  # the blank picture is the worst
+    assert ours.whole.shape == (SEMANTIC_NETWORK.width,)
+    assert cosines(ours.whole, expected.pooler_output[0]) > 0.98
+
+
+def test_siglip_without_merging_is_the_stock_model_and_merges_each_picture_of_a_batch_alone():
+    stock = published(transformers.SiglipModel, siglip2.MODEL).vision_model
+    batch = torch.cat([as_batch(photo(name, (224, 224)), 0.5, 0.5) for name in ("coffee", "rocket")])
+    np.testing.assert_allclose(MergingTower(stock, {})(batch[:1]), stock(batch[:1]).pooler_output, atol=1e-3)
+    assert cosines(MergingTower(stock)(batch)[1:].numpy(), MergingTower(stock)(batch[1:])) > 0.999
+
+
+@given(st.integers(0, 1000), st.integers(1, 6), st.booleans())
+def test_tokens_that_are_the_same_are_merged_before_any_others(seed, count, equally_important):
+    random = np.random.default_rng(seed)
+    kinds = random.permutation(np.r_[np.arange(count), random.integers(count, size=9)])
+    keys = torch.tensor(random.standard_normal((count, 16), np.float32)[kinds])[None]
+    importance = torch.tensor(random.uniform(1 if equally_important else 0.01, 1, (1, 1, len(kinds)))).float()
+    (members,) = groups(keys, importance, count).numpy()
+    assert ((members.T @ members) == (kinds == kinds[:, None])).all()
+    (members,) = groups(keys, importance, count + 3).numpy()
+    assert (members.sum(axis=0) == 1).all() and members.sum(axis=1).all()
 
 
 def test_words_equal_the_stock_text_tower():
@@ -146,21 +166,53 @@ def test_any_shape_gets_about_the_same_number_of_patches(long, short):
     assert rows % 1 == columns % 1 == 0 and 190 <= rows * columns <= 410
 
 
-@settings(max_examples=8)
-@given(st.integers(0, 1000), st.sampled_from([1, 300]), st.sampled_from([1, 300]))
-def test_int8_bears_loud_tokens_and_loud_channels(seed, loud_token, loud_channel):
+class UnclippedMatrixForm(MatrixForm):
+    """With weights that a processor without VNNI does not clip, so that any processor can test this form."""
+
+    rounded = ConvolutionForm().rounded
+
+
+FORMS = pytest.mark.parametrize("form", [UnclippedMatrixForm(), ConvolutionForm()], ids=["matrix", "convolution"])
+
+
+def in_int8(tokens, usual, weights, bias, form, through_gelu=False):
+    """A linear layer's output for `tokens`, when it was calibrated on the `usual` inputs."""
+    parameter = ops.parameter([1, -1, tokens.shape[1]], np.float32)
+    product = ops.matmul(ops.gelu(parameter, "tanh") if through_gelu else parameter, weights, False, True)
+    model = ov.Model([ops.add(product, bias[None, None])], [parameter])
+    quantise(model, [Channels(usual.mean(0), usual.std(0), usual.min(0), usual.max(0))], form)
+    assert not linear_layers(model)  # none is left in floating point
+    return compile_model(model, 1)(tokens[None])[0][0]
+
+
+@FORMS
+@settings(max_examples=6)
+@given(st.integers(0, 1000), st.sampled_from([1, 300]), st.sampled_from([0, 20]))
+def test_int8_bears_loud_channels_and_channels_far_from_zero(form, seed, loud, offset):
     random = np.random.default_rng(seed)
-    tokens, weights = random.standard_normal((1, 9, 64), np.float32), random.standard_normal((32, 64), np.float32)
-    usual = np.ones(64, np.float32)
-    usual[5], weights[:, 5] = loud_channel, weights[:, 5] / loud_channel
-    tokens *= usual
-    tokens[0, 3], tokens[0, 8] = tokens[0, 3] * loud_token, 0
-    given_tokens = ops.parameter(tokens.shape, np.float32)
-    model = ov.Model([ops.matmul(given_tokens, ops.constant(weights), False, True)], [given_tokens])
-    quantise(model, [usual])
-    ours = compile_model(model, 1)(tokens)[0][0]
-    assert len(linear_layers(model)) == 1 and not ours[8].any()
-    assert cosines(ours[:8], tokens[0, :8] @ weights.T).min() > 0.999
+    usual, weights, bias = (random.standard_normal(shape, np.float32) for shape in ((200, 64), (32, 64), 32))
+    usual[:, 5], weights[:, 5], usual[:, 6] = usual[:, 5] * loud, weights[:, 5] / loud, usual[:, 6] + offset
+    assert cosines(in_int8(usual[:9], usual, weights, bias, form), usual[:9] @ weights.T + bias).min() > 0.999
+
+
+@FORMS
+@settings(max_examples=6)
+@given(st.integers(0, 1000), st.sampled_from([1, 300]))
+def test_int8_bears_a_token_that_leaves_a_gelu_louder_than_any_before(form, seed, loud):
+    random = np.random.default_rng(seed)
+    tokens, weights, bias = (random.standard_normal(shape, np.float32) for shape in ((200, 64), (32, 64), 32))
+    usual = torch.nn.functional.gelu(torch.tensor(tokens)).numpy()
+    tokens[3], tokens[8] = tokens[3] * loud, -100
+    expected = torch.nn.functional.gelu(torch.tensor(tokens[:9])).numpy() @ weights.T + bias
+    assert cosines(in_int8(tokens[:9], usual, weights, bias, form, through_gelu=True), expected).min() > 0.999
+
+
+@given(st.integers(0, 1000), st.sampled_from([0, 5, -5]))
+def test_no_two_neighbouring_products_overflow_16_bits(seed, mean):
+    weights = np.random.default_rng(seed).normal(mean, 1, (8, 6)).astype(np.float32)
+    rounded = ConvolutionForm().rounded(weights)
+    assert np.abs(255 * rounded.levels.astype(int).reshape(8, 3, 2).sum(axis=2)).max() < 2**15
+    assert (np.abs(rounded.weights - weights) <= 0.501 * rounded.steps).all()
 
 
 class Doubler(torch.nn.Module):
@@ -204,6 +256,15 @@ def test_a_damaged_cache_is_mended(doubler, suffix):
     assert works(doubler)
     conversion.cache_path(doubler).with_suffix(suffix).write_bytes(b"<")
     assert works(doubler) and works(doubler) and Doubler.built == 2
+
+
+def test_a_compiled_model_is_kept_and_a_damaged_one_is_made_again(doubler):
+    assert works(doubler)
+    (compiled,) = conversion.cache_path(doubler).with_suffix("").rglob("*.blob")
+    size = compiled.stat().st_size
+    compiled.chmod(0o600)
+    compiled.write_bytes(compiled.read_bytes()[: size // 2])
+    assert works(doubler) and compiled.stat().st_size == size
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(doubler, tmp_path, capsys):

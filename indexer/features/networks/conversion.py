@@ -11,7 +11,7 @@ import numpy as np
 from filelock import FileLock
 from huggingface_hub import constants
 
-from indexer.features.networks import quantisation
+from indexer.features.networks import products, quantisation
 from indexer.features.networks.graph import Graph
 from indexer.features.networks.hub import announce
 from indexer.features.networks.vino import ov
@@ -42,7 +42,10 @@ def cache_path(graph: Graph) -> Path:
     """Beside the downloaded models, under a name that changes with all that the conversion depends on."""
     recipe = hashlib.sha256(f"{graph.model.revision} {graph.version} {graph.inputs} {ov.__version__}".encode())
     if graph.int8:
-        recipe.update(f"int8 {quantisation.VERSION}".encode() + graph.activations.read_bytes())
+        recipe.update(
+            f"int8 {quantisation.VERSION} {type(products.quickest()).__name__}".encode()
+            + graph.activations.read_bytes()
+        )
     return Path(constants.HF_ASSETS_CACHE, "resight", f"{graph.name}-{recipe.hexdigest()[:16]}.xml")
 
 
@@ -75,7 +78,8 @@ def _convert(graph: Graph) -> ov.Model:
     model = export(graph)
     if graph.int8:
         with np.load(graph.activations) as activations:
-            quantisation.quantise(model, list(activations.values()))
+            inputs = [quantisation.Channels(*own.astype(np.float32)) for own in activations.values()]
+        quantisation.quantise(model, inputs, products.quickest())
     return model
 
 

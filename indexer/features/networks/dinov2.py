@@ -21,7 +21,7 @@ class Dinov2:
     def __init__(self, name: str, revision: str) -> None:
         model = Model(f"facebook/{name}", revision)
         self.graph = Graph(
-            name, model, f"{__package__}.stock:dinov2", (PIXELS,), int8=True, takes_batches=True, version=2
+            name, model, f"{__package__}.stock:Dinov2", (PIXELS,), int8=True, takes_batches=True, version=2
         )
 
     def fit(self, pixels: np.ndarray, patches: int) -> np.ndarray:

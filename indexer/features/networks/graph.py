@@ -48,5 +48,5 @@ class Graph:
 
     @property
     def activations(self) -> Path:
-        """The file with the usual size of each layer's inputs, which int8 needs. benchmarks/calibrate.py writes it."""
+        """The file that describes each layer's inputs, which int8 needs. benchmarks/calibrate.py writes it."""
         return Path(__file__).with_name("activations") / f"{self.name}.npz"

@@ -16,7 +16,7 @@ from indexer.parallel import once
 
 MODEL = Model("google/siglip2-base-patch16-224", "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2")
 TEXT_MODEL = replace(MODEL, files=("model.safetensors", "tokenizer.json"))
-SIDE, GRID, WIDTH = 224, 14, 768  # an image's side in pixels and in patches, and the length of a vector
+SIDE, WIDTH = 224, 768  # an image's side in pixels, and the length of a vector
 TOKENS = 64  # it was trained on texts in lower case that are padded to this many, and is much worse on others
 TOKEN_TABLE = "text_model.embeddings.token_embedding.weight"
 
@@ -27,10 +27,11 @@ class Siglip2:
     graph = Graph(
         "siglip2-base",
         MODEL,
-        f"{__package__}.stock:siglip_vision",
+        f"{__package__}.stock:SiglipVision",
         (Input((SIDE, SIDE, 3), np.uint8),),
         int8=True,
         takes_batches=True,
+        version=2,
     )
     text_graph = Graph("siglip2-base-text", TEXT_MODEL, f"{__package__}.stock:SiglipText", (Input((TOKENS, WIDTH)),))
 
@@ -39,9 +40,9 @@ class Siglip2:
         return resized(pixels, (SIDE, SIDE))
 
     def run(self, images: Sequence[np.ndarray], threads: int) -> list[Embedding]:
-        """The pooled output and the last hidden state of each image."""
-        outputs = [infer(self.graph, [image], threads) for image in images]
-        return [Embedding(whole, tokens.reshape(GRID, GRID, WIDTH)) for whole, tokens in outputs]
+        """The pooled output of each image. Its patches are merged on the way, so the grid has a single cell."""
+        vectors = [infer(self.graph, [image], threads)[0] for image in images]
+        return [Embedding(vector, vector[None, None]) for vector in vectors]
 
     def run_text(self, texts: Sequence[str], threads: int) -> np.ndarray:
         """(n, d): the pooled output of each text, of which the first 63 tokens count."""

@@ -10,6 +10,8 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torchvision.models import resnet50
 
+from indexer.features.networks.merging import MergingTower
+
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
@@ -36,12 +38,16 @@ class Normalise(nn.Module):
         return values.permute(2, 0, 1)[None] if pixels.ndim == 3 else values.permute(0, 3, 1, 2)
 
 
-class VisionTransformer(nn.Module):
-    """Gives an image's pooled output (d,) and its last hidden state (tokens, d), or those of a stack of images."""
+class Dinov2(nn.Module):
+    """DINOv2 small or base. Gives an image's class token (d,) and all its tokens, or those of a stack of images."""
 
-    def __init__(self, model: nn.Module, normalise: Normalise) -> None:
+    def __init__(self, folder: Path) -> None:
+        """The configuration follows from the weights, so that a model's folder needs only those."""
         super().__init__()
-        self.model, self.normalise = model, normalise
+        with safe_open(folder / "model.safetensors", "pt") as weights:
+            (width,) = weights.get_slice("layernorm.weight").get_shape()
+        config = transformers.Dinov2Config(hidden_size=width, num_attention_heads=width // 64, image_size=518)
+        self.model, self.normalise = pretrained(transformers.Dinov2Model, folder, config), Normalise()
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         output = self.model(self.normalise(pixels))
@@ -49,18 +55,17 @@ class VisionTransformer(nn.Module):
         return output.pooler_output[which], output.last_hidden_state[which]
 
 
-def dinov2(folder: Path) -> nn.Module:
-    """DINOv2 small or base. The configuration follows from the weights, so that a model's folder needs only those."""
-    with safe_open(folder / "model.safetensors", "pt") as weights:
-        (width,) = weights.get_slice("layernorm.weight").get_shape()
-    config = transformers.Dinov2Config(hidden_size=width, num_attention_heads=width // 64, image_size=518)
-    return VisionTransformer(pretrained(transformers.Dinov2Model, folder, config), Normalise())
+class SiglipVision(nn.Module):
+    """The image tower of SigLIP 2 base. Gives an image's vector (d,), or those of a stack of images."""
 
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        model = pretrained(transformers.SiglipVisionModel, folder, transformers.SiglipVisionConfig())
+        self.tower, self.normalise = MergingTower(model), Normalise(mean=(0.5,), deviation=(0.5,))
 
-def siglip_vision(folder: Path) -> nn.Module:
-    """The image tower of SigLIP 2 base."""
-    model = pretrained(transformers.SiglipVisionModel, folder, transformers.SiglipVisionConfig())
-    return VisionTransformer(model, Normalise(mean=(0.5,), deviation=(0.5,)))
+    def forward(self, pixels: Tensor) -> tuple[Tensor]:
+        vectors = self.tower(self.normalise(pixels))
+        return (vectors[0] if pixels.ndim == 3 else vectors,)
 
 
 class SiglipText(nn.Module):

@@ -1,0 +1,81 @@
+"""SigLIP's image tower with token merging (after Bolya et al., 2023), which needs no training.
+
+Much of a picture is sky or wall, whose patches say the same. Late in the network such tokens are averaged, and
+attention then counts each for as many patches as it stands for. One that is like no other, or much attended to, stays.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+# Of 196, after the attention of the blocks with these numbers. Merging in earlier blocks changes the vector far more.
+TOKENS_AFTER = {6: 144, 8: 96, 10: 48}
+SAMPLED = 3  # every third query tells how much attention a token gets
+NEVER = 1e4  # the cost of a merger that must not happen
+
+
+class MergingTower(nn.Module):
+    """From a batch of normalised pixels to its pooled outputs (batch, d), with the stock model's own layers."""
+
+    def __init__(self, stock: Any, tokens_after: dict[int, int] = TOKENS_AFTER) -> None:
+        super().__init__()
+        self.stock, self.tokens_after = stock, tokens_after
+        self.probes = nn.Buffer(_probes(stock.head).detach())
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        tokens = self.stock.embeddings(pixels)
+        sizes = torch.ones_like(tokens[:, None, :, 0])  # (batch, 1, tokens): the patches that each token stands for
+        for number, block in enumerate(self.stock.encoder.layers):
+            attention, normalised = block.self_attn, block.layer_norm1(tokens)
+            projected = [project(normalised) for project in (attention.q_proj, attention.k_proj, attention.v_proj)]
+            queries, keys, values = (own.unflatten(-1, (attention.num_heads, -1)).transpose(1, 2) for own in projected)
+            bias = sizes.log()[:, None] if any(earlier < number for earlier in self.tokens_after) else None
+            mixed = functional.scaled_dot_product_attention(queries, keys, values, bias)
+            tokens = tokens + attention.out_proj(mixed.transpose(1, 2).flatten(2))
+            if count := self.tokens_after.get(number):
+                shares = groups(projected[1], _attention_received(queries, keys, sizes), count) * sizes
+                totals = shares.sum(dim=-1, keepdim=True)
+                tokens, sizes = (shares / totals) @ tokens, totals.transpose(1, 2)
+            tokens = tokens + block.mlp(block.layer_norm2(tokens))
+        return self._pooled(self.stock.post_layernorm(tokens), sizes)
+
+    def _pooled(self, tokens: Tensor, sizes: Tensor) -> Tensor:
+        """The stock head, rearranged. Its one query is fixed, so only each head's mean token need be projected."""
+        head = self.stock.head
+        to_value, value_bias = head.attention.in_proj_weight.chunk(3)[2], head.attention.in_proj_bias.chunk(3)[2]
+        means = (self.probes @ tokens.transpose(1, 2) + sizes.log()).softmax(dim=-1) @ tokens  # (batch, heads, d)
+        values = means[:, :, None] @ to_value.unflatten(0, (len(self.probes), -1)).transpose(1, 2)
+        pooled = head.attention.out_proj(values.flatten(1) + value_bias)
+        return pooled + head.mlp(head.layernorm(pooled))
+
+
+def _probes(head: Any) -> Tensor:
+    """(heads, d): what a token is multiplied by to give its score for each head's query."""
+    attention = head.attention
+    to_query, to_key, _ = attention.in_proj_weight.chunk(3)
+    query = functional.linear(head.probe[0, 0], to_query, attention.in_proj_bias.chunk(3)[0])
+    return (to_key * query[:, None]).unflatten(0, (attention.num_heads, -1)).sum(dim=1) / attention.head_dim**0.5
+
+
+def _attention_received(queries: Tensor, keys: Tensor, sizes: Tensor) -> Tensor:
+    """(batch, 1, tokens), as a mean over the heads and the queries."""
+    scores = queries[:, :, ::SAMPLED] @ keys.transpose(2, 3) / keys.shape[-1] ** 0.5 + sizes.log()[:, None]
+    return scores.softmax(dim=-1).mean(dim=(1, 2))[:, None]
+
+
+def groups(keys: Tensor, importance: Tensor, count: int) -> Tensor:
+    """(batch, count, tokens): 1 where a token belongs to a group, and else 0.
+
+    A token's cost is that of joining a more important one, by Ward's criterion. The `count` costliest stay, and each of
+    the others joins the most alike of those.
+    """
+    keys, numbers = functional.normalize(keys, dim=-1), torch.arange(keys.shape[1], device=keys.device)
+    distances = (1 - keys @ keys.transpose(1, 2)).clamp(min=0)
+    own = importance.transpose(1, 2)
+    may_join = (importance > own) | ((importance == own) & (numbers < numbers[:, None]))
+    costs = torch.where(may_join, distances * (own * importance / (own + importance + 1e-12)), NEVER).amin(dim=-1)
+    is_leader = costs.topk(count).indices[:, :, None] == numbers
+    from_leaders = is_leader.to(keys.dtype) @ distances - is_leader.to(keys.dtype)  # a leader is nearest to itself
+    return (from_leaders.argmin(dim=1, keepdim=True) == numbers[:count, None]).to(keys.dtype)
