@@ -14,7 +14,8 @@ from pathlib import Path
 
 from benchmarks.common import indexed, judgements, mean_ap, options, print_markdown, source
 from indexer.pipeline.publish import OUTGROWN
-from indexer.pipeline.update import Options, update
+from indexer.pipeline.run import Options
+from indexer.pipeline.update import update
 from indexer.store.collection import Collection
 from search_api.evaluation.runs import run_topics
 from search_api.evaluation.topics import read_topics

@@ -21,7 +21,8 @@ from indexer.engines import open_engine
 from indexer.media.photos import read_photo
 from indexer.media.picture import jpeg
 from indexer.pipeline.repair import rebuild, verify
-from indexer.pipeline.update import Options, update
+from indexer.pipeline.run import Options
+from indexer.pipeline.update import update
 from indexer.store.collection import SETTINGS, Collection
 from search_api.retrieval.examples import Example
 from search_api.retrieval.modes import parse_mode

@@ -15,7 +15,8 @@ from pathlib import Path
 
 from benchmarks.common import options
 from indexer.media.locations import Location, located
-from indexer.pipeline.update import Options, update
+from indexer.pipeline.run import Options
+from indexer.pipeline.update import update
 from indexer.progress import Progress
 from scripts import s3_server
 

@@ -21,7 +21,7 @@ from av.video.frame import VideoFrame
 
 from benchmarks.common import options, print_markdown
 from benchmarks.tracks_score import read_truth
-from indexer.pipeline.update import Options
+from indexer.pipeline.run import Options
 from indexer.store.collection import Collection
 from search_api.commands import standing
 from search_api.commands.watch import SETTLE

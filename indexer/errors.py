@@ -1,5 +1,7 @@
 """The failures that Resight explains to its user. A message is one line: the cause, then any remedy."""
 
+import errno
+
 
 class ResightError(Exception):
     """The job failed. Exit status 1."""
@@ -35,3 +37,9 @@ class Busy(Unavailable):
 
 class Full(Unavailable):
     """A quota of disk space is used up. HTTP 507."""
+
+
+def disk_failure(error: OSError) -> Unavailable:
+    """What the system refused, in the user's terms."""
+    kind = Full if error.errno == errno.ENOSPC else Unavailable
+    return kind(f"{error.filename or 'the disk'}: {error.strerror}")

@@ -19,7 +19,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from indexer.errors import BadInput
+from indexer.environment import whole_number
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -30,10 +30,8 @@ M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -2, -3, -8  # f
 @cache
 def cores() -> int:
     """How many threads to keep busy: `RESIGHT_THREADS`, or else as many cores as this process may use."""
-    if chosen := os.environ.get("RESIGHT_THREADS"):
-        if not chosen.isdecimal():
-            raise BadInput(f"RESIGHT_THREADS is a whole number, not {chosen!r}")
-        return max(1, int(chosen))
+    if (chosen := whole_number("RESIGHT_THREADS")) is not None:
+        return max(1, chosen)
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min([allowed, *cpu_quotas()])
 

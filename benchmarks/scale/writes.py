@@ -32,7 +32,8 @@ from indexer.engines.base import Document
 from indexer.ids import content_id
 from indexer.media.content import READER, Content
 from indexer.pipeline.publish import publish
-from indexer.pipeline.update import Options, update
+from indexer.pipeline.run import Options
+from indexer.pipeline.update import update
 from indexer.store import checkpoint
 from indexer.store.collection import EMBEDDED, Collection, Published, new_id
 from indexer.store.home import claim

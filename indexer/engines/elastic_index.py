@@ -1,7 +1,6 @@
 """Writing to and searching one index in Elasticsearch. `elastic_layout` says what it holds."""
 
 import math
-import os
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +18,8 @@ from indexer.engines.base import MAX_RESULTS, Blobs, Document, IndexLost, TopKey
 from indexer.engines.elastic_connection import Connection
 from indexer.engines.elastic_filter import filter_clauses
 from indexer.engines.elastic_layout import VECTORS, blob_field, main_source, vector_source, write_alias
-from indexer.errors import BadInput, Unavailable
+from indexer.environment import whole_number
+from indexer.errors import Unavailable
 from indexer.parallel import slices
 from indexer.store.filters import EVERYTHING, Filter
 
@@ -223,7 +223,5 @@ def _size(values: Values) -> int:
 
 
 def _cache_bytes() -> int:
-    chosen = os.environ.get("RESIGHT_ES_CACHE_MB") or str(CACHE_MB)
-    if not chosen.isdecimal():
-        raise BadInput(f"RESIGHT_ES_CACHE_MB is a whole number, not {chosen!r}")
-    return int(chosen) << 20
+    chosen = whole_number("RESIGHT_ES_CACHE_MB")
+    return (CACHE_MB if chosen is None else chosen) << 20

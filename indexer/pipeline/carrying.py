@@ -15,7 +15,7 @@ from indexer.features.parts import Parts
 KNOWN_PART = 0.55  # the cosine from which a part is one that the other frame has too
 LONGEST_CARRY = 3.0  # seconds. Parts do not tell one word from another, so lettering is read again this often
 
-GlobalVectors = dict[str, np.ndarray]  # by the family of features
+GlobalVectors = dict[str, np.ndarray]  # by the network's name
 
 
 class _Anchor(NamedTuple):

@@ -13,7 +13,7 @@ from indexer.features.parts import Parts
 from indexer.features.vectors import Vectors, pool_regions, unit
 from indexer.media.picture import jpeg
 from indexer.media.tiles import tile_grid
-from indexer.pipeline.carrying import Link
+from indexer.pipeline.carrying import GlobalVectors, Link
 from indexer.store import frames
 from indexer.store.collection import Collection
 from indexer.store.files import write_arrays, write_atomic
@@ -66,39 +66,35 @@ def lacks_features(collection: Collection, frame: str, networks: Sequence[Networ
 
 
 def extract_frame(collection: Collection, frame: str, pixels: np.ndarray, link: Link) -> None:
-    """Extract and store all of a frame's features. The thumbnail comes last, and so marks a frame that is finished."""
-    picture, networks = FramePixels(pixels), frames.global_networks(collection)
+    """Extract and store all of a new frame's features, over any that are there."""
     with closing(link):
-        own_parts = _store_regions_and_parts(collection, frame, picture)
-        coming = link.vectors(own_parts, lambda: {own.name: picture.global_vectors(own) for own in networks})
-    frames.store_keypoints(collection, frame, picture.keypoints())
-    for network in networks:
-        if (found := coming.result().get(network.name)) is not None:  # the preset may change in mid-shot
-            frames.store_global_vectors(collection, frame, network, found)
-    write_atomic(collection.thumbnail(frame), thumbnail(pixels))
+        describe(collection, frame, pixels, frames.global_networks(collection), link)
 
 
-def describe(collection: Collection, frame: str, pixels: np.ndarray, networks: Sequence[Network]) -> None:
-    """Extract and store whatever a frame lacks."""
+def describe(
+    collection: Collection, frame: str, pixels: np.ndarray, networks: Sequence[Network], link: Link | None = None
+) -> None:
+    """Store what a frame lacks, or given its `link` all. The thumbnail comes last, and so marks a finished frame."""
+    picture = FramePixels(pixels)
 
     def lacks(family: str) -> bool:
-        return not collection.features(family, frame).exists()
+        return link is not None or not collection.features(family, frame).exists()
 
-    picture = FramePixels(pixels)
+    def global_vectors() -> GlobalVectors:
+        return {own.name: picture.global_vectors(own) for own in networks if lacks(vectors.family(own))}
+
+    carried = None
     is_newly_tiled = lacks(sift.FAMILY) and len(picture.tiles) > 1  # parts of the frame as a whole are too coarse
     if lacks(vectors.FAMILY) or lacks(parts.FAMILY) or is_newly_tiled:
-        _store_regions_and_parts(collection, frame, picture)
+        regions, own_parts = picture.regions_and_parts()
+        write_arrays(collection.features(parts.FAMILY, frame), own_parts.to_arrays())
+        write_arrays(collection.features(vectors.FAMILY, frame), regions.to_arrays())
+        carried = link.vectors(own_parts, global_vectors) if link else None
     if lacks(sift.FAMILY):
         frames.store_keypoints(collection, frame, picture.keypoints())
+    found = carried.result() if carried else global_vectors()
     for network in networks:
-        if lacks(vectors.family(network)):
-            frames.store_global_vectors(collection, frame, network, picture.global_vectors(network))
-    if not collection.thumbnail(frame).exists():
+        if network.name in found:  # the preset may change in mid-shot
+            frames.store_global_vectors(collection, frame, network, found[network.name])
+    if link or not collection.thumbnail(frame).exists():
         write_atomic(collection.thumbnail(frame), thumbnail(pixels))
-
-
-def _store_regions_and_parts(collection: Collection, frame: str, picture: FramePixels) -> Parts:
-    regions, own_parts = picture.regions_and_parts()
-    write_arrays(collection.features(parts.FAMILY, frame), own_parts.to_arrays())
-    write_arrays(collection.features(vectors.FAMILY, frame), regions.to_arrays())
-    return own_parts

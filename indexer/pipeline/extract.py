@@ -22,7 +22,7 @@ from indexer.ids import content_id, frame_id
 from indexer.media import files
 from indexer.media.content import Content
 from indexer.media.isolation import Worker
-from indexer.media.locations import BucketPath, Location
+from indexer.media.locations import Location
 from indexer.media.photos import read_photo
 from indexer.media.shots import is_same_picture
 from indexer.parallel import cores, pool
@@ -32,16 +32,14 @@ from indexer.pipeline.walk import VIDEO_NAME, looks_like_media
 from indexer.progress import Progress
 from indexer.store import frames
 from indexer.store.collection import Collection
-from indexer.store.originals import Signature, for_indexing, holds
+from indexer.store.originals import Signature, for_indexing, holds, may_be_unchanged
 from indexer.store.records import File
 
 T = TypeVar("T")
 
 DEFAULT_FPS = 1.0
 WAITING = 4  # decoded frames for each core, which even out the readers' pace
-GPU_EXTRACTORS = (
-    8  # beyond one a core. They wait for the GPU, and so make its batches, while the others keep the cores busy
-)
+GPU_EXTRACTORS = 8  # beyond one a core. They wait for the GPU, and so make its batches, while the others work
 MAX_READERS = 8  # each is a process. Where they are few, their decoders take several threads
 VIDEO_BYTES_A_FRAME = 200_000  # a rough guess, only for the time left
 SLOWEST_READ = 5e6  # bytes a second, allowed for hashing a file
@@ -251,8 +249,7 @@ def _unread(job: PendingFile, error: BadInput) -> File:
         try:
             is_same = content_id(job.location) == before.content.id
         except OSError:
-            has_own_time = not isinstance(job.location, BucketPath)  # an object's is that of its upload
-            is_same = before.modified == job.file.modified or not has_own_time
+            is_same = may_be_unchanged(job.location, before.signature, job.file.signature)
         if is_same:
             return replace(before, problem=f"{error}; what was indexed from it is kept")
     is_expected = isinstance(error, NotMedia) and not looks_like_media(job.file.path)

@@ -14,7 +14,8 @@ from typing import IO
 from indexer.ids import content_id
 from indexer.pipeline.metadata import change_fields
 from indexer.pipeline.removal import readmit_location
-from indexer.pipeline.update import NOT_MEDIA, Options, Report, Writer
+from indexer.pipeline.run import NOT_MEDIA, Options, Report
+from indexer.pipeline.update import Writer
 from indexer.pipeline.walk import walk
 from indexer.progress import Progress
 from indexer.store.activity import activities

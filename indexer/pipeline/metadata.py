@@ -10,7 +10,8 @@ from pathlib import Path
 from indexer.errors import BadInput, NotFound
 from indexer.media.locations import Location
 from indexer.pipeline.publish import publish
-from indexer.pipeline.update import Options, Report, update
+from indexer.pipeline.run import Options, Report
+from indexer.pipeline.update import update
 from indexer.progress import SILENT, Progress
 from indexer.store.catalog import Catalog, source_named
 from indexer.store.collection import SETTINGS, Collection

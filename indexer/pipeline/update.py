@@ -14,7 +14,7 @@ from indexer.pipeline.intake import take_in
 from indexer.pipeline.migration import is_outdated, open_collection
 from indexer.pipeline.publish import publish
 from indexer.pipeline.removal import readmit_location
-from indexer.pipeline.run import NOT_MEDIA, IsReady, Options, Report, Run
+from indexer.pipeline.run import IsReady, Options, Report, Run
 from indexer.pipeline.walk import Listing, walk
 from indexer.progress import SILENT, Progress
 from indexer.store.activity import announced
@@ -23,8 +23,6 @@ from indexer.store.collection import SETTINGS, Collection
 from indexer.store.originals import Signature
 from indexer.store.presets import choose_preset
 from indexer.store.sources import Source, check_exists, real_location
-
-__all__ = ["NOT_MEDIA", "Options", "Report", "Writer", "update"]
 
 PUBLISH_EVERY = 600.0  # seconds after which a long run makes what it has searchable
 

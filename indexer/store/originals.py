@@ -44,6 +44,11 @@ def holds(path: Location, content: str, known: Signature) -> bool:
     return now.size == known.size and _content_at(path, now) == content
 
 
+def may_be_unchanged(path: Location, known: Signature, now: Signature) -> bool:
+    """The best guess for a file that cannot be read. An object's time is that of its upload, and so says nothing."""
+    return known.size == now.size and (known.modified == now.modified or isinstance(path, BucketPath))
+
+
 def find_original(name: str, content: str, copies: Iterable[tuple[Location, Signature]]) -> Location:
     """The first of the copies that `holds` the content. In a bucket, only the version that was checked will be read."""
     cause = "is gone or has changed since it was indexed: run `resight index`"

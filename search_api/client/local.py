@@ -1,6 +1,5 @@
 """A collection in a folder, worked on in this process by the code that the command and the server call."""
 
-import errno
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,11 +9,11 @@ from typing import Any
 
 import orjson
 
-from indexer.errors import BadInput, Full, Unavailable
+from indexer.errors import BadInput, disk_failure
 from indexer.media.locations import Location
 from indexer.media.picture import jpeg
 from indexer.pipeline.metadata import describe, index_described
-from indexer.pipeline.update import Options
+from indexer.pipeline.run import Options
 from indexer.progress import Progress
 from indexer.store.metadata import Entry
 from indexer.store.sources import URL_SCHEME
@@ -108,8 +107,7 @@ class Local:
             with progress.shown(self._shows_progress) as shown:
                 yield shown
         except OSError as error:
-            kind = Full if error.errno == errno.ENOSPC else Unavailable
-            raise kind(f"{error.filename or 'the disk'}: {error.strerror}") from error
+            raise disk_failure(error) from error
 
     def _question(self, topic: Asked, options: Json) -> Question:
         asked = self._completed(topic, options, options["mode"])

@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from indexer.errors import BadInput, ResightError
+from indexer.errors import BadInput, ResightError, disk_failure
 from search_api.commands import crowd, evaluate, find, index, search, segment, serve, standing, upkeep, watch
 from search_api.commands.console import tell
 from search_api.commands.options import FAILED, WRONG_CALL
@@ -39,8 +39,7 @@ def _explained(command: Command) -> Command:
         except BrokenPipeError:
             raise
         except (ResightError, OSError) as error:
-            cause = f"{error.filename or 'the disk'}: {error.strerror}" if isinstance(error, OSError) else error
-            tell(f"resight: {cause}")
+            tell(f"resight: {disk_failure(error) if isinstance(error, OSError) else error}")
             raise typer.Exit(WRONG_CALL if isinstance(error, BadInput) else FAILED) from error
 
     return run

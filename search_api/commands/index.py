@@ -35,7 +35,7 @@ def index(
 ) -> None:
     """Bring these sources up to date; others are left alone."""
     from indexer.pipeline.metadata import index_described
-    from indexer.pipeline.update import Options
+    from indexer.pipeline.run import Options
     from indexer.store.sources import parse_location
     from search_api.values.metadata_table import MetadataTable, read_metadata
 

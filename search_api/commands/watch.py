@@ -58,7 +58,7 @@ def watch(
     ] = False,
 ) -> None:
     """Index what arrives in these sources, and raise alerts for the standing topics."""
-    from indexer.pipeline.update import Options
+    from indexer.pipeline.run import Options
     from indexer.store.sources import parse_location
     from search_api.monitoring import watch as watching
     from search_api.monitoring.watcher import Watcher, Watching

@@ -13,7 +13,8 @@ from indexer.errors import BadInput, NotFound, Unavailable
 from indexer.pipeline import library
 from indexer.pipeline.metadata import check_room
 from indexer.pipeline.removal import remove_places
-from indexer.pipeline.update import Options, update
+from indexer.pipeline.run import Options
+from indexer.pipeline.update import update
 from indexer.store.catalog import Catalog, Place, Source, source_named
 from indexer.store.metadata import Entry
 from indexer.store.records import readable

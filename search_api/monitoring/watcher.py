@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from indexer.errors import ResightError
 from indexer.media.locations import Location
 from indexer.pipeline.metadata import Description, check_room
-from indexer.pipeline.update import Options, Report, Writer
+from indexer.pipeline.run import Options, Report
+from indexer.pipeline.update import Writer
 from indexer.pipeline.walk import Listing, walk
 from indexer.store.catalog import Catalog, Source
 from indexer.store.originals import Signature
@@ -47,7 +49,8 @@ class Watcher:
         options = replace(options, before_publishing=self._table.apply) if self._table else options
         self._writer = Writer(folder, roots, options, teller)
         self._settling: dict[str, Settling] = {}  # by the source's id
-        self._known: tuple[str | None, dict[Source, dict[str, File]]] = None, {}  # as of a version of the catalog
+        self._known: dict[Source, dict[str, File]] = {}  # the catalog's files by their paths,
+        self._known_version: str | None = None  # as of this version of it
         self._recorded: Mapping[Source, Listing] | None = None  # at the last update that went through
         self.growing = self.backlog = 0  # files, as of the last round
         self.has_skipped = False
@@ -80,9 +83,10 @@ class Watcher:
 
     def _verdicts(self, listings: Mapping[Source, Listing]) -> dict[Source, Verdict]:
         catalog = self._writer.catalog
-        if self._known[0] != catalog.version or self._known[1].keys() != listings.keys():
-            self._known = catalog.version, {source: catalog.files_of(source.id) for source in listings}
-        known = self._known[1]
+        if self._known_version != catalog.version or self._known.keys() != listings.keys():
+            self._known = {source: catalog.files_of(source.id) for source in listings}
+            self._known_version = catalog.version
+        known = self._known
         absent = (known[source][path] for source in listings for path in known[source].keys() - listings[source].files)
         vanished = {(file.size, file.modified) for file in absent if file.content}
         verdicts, now = {}, time.monotonic()
@@ -99,17 +103,17 @@ class Watcher:
         for source, listing in listings.items():
             before = self._recorded[source]
             touched = (before.files.keys() ^ listing.files.keys()) | chosen[source]
-            if before.failures != listing.failures or any(path in self._known[1][source] for path in touched):
+            if before.failures != listing.failures or any(path in self._known[source] for path in touched):
                 return False
         return True
 
     def _add(self, chosen: Mapping[Source, set[str]]) -> list[Report]:
         """Index new files at a cost that does not grow with their sources."""
-        catalog, known = self._writer.catalog, self._known[1]
+        catalog, known = self._writer.catalog, self._known
         reports = [self._writer.update_files(source, paths) for source, paths in chosen.items() if paths]
         for source, paths in chosen.items():
             known[source] |= {path: file for path in paths if (file := catalog.files.get((source.id, path)))}
-        self._known = catalog.version, known
+        self._known_version = catalog.version
         return reports
 
     def _update(
@@ -145,8 +149,10 @@ class _Table:
 
     def __init__(self, location: Location, roots: Sequence[Location], teller: Teller) -> None:
         self._location, self._roots, self._teller = location, roots, teller
+        self._signature: Signature | None = None
+        with suppress(OSError):  # reading names the cause. The signature comes first, so that no edit is missed
+            self._signature = Signature.of(location.stat())
         self._description = self._read()
-        self._signature = Signature.of(location.stat())
         self._is_applied = False
 
     def refresh(self) -> bool:

@@ -10,7 +10,7 @@ import pytest
 
 from indexer.errors import Unavailable
 from indexer.pipeline import update
-from indexer.pipeline.update import Options
+from indexer.pipeline.run import Options
 from indexer.store.catalog import Catalog
 from indexer.store.originals import Signature
 from indexer.store.records import File
@@ -48,6 +48,15 @@ def test_a_file_is_read_once_it_has_stayed_as_it_is():
     assert settling.judge({"a.mp4": large}, known, set(), 22).ready == ["a.mp4"]
     settling.note_read("a.mp4", large)
     assert settling.judge({"a.mp4": large}, known, set(), 23).held == {"a.mp4"}
+
+
+def test_a_table_that_is_edited_while_it_is_first_read_is_read_again(tmp_path, monkeypatch):
+    path, read = tmp_path / "table.csv", watcher.read_metadata
+    path.write_text("path,channel\na.mp4,BBC1\n")
+    with monkeypatch.context() as patch:
+        patch.setattr(watcher, "read_metadata", lambda _: (read(path), path.write_text("path,channel\nb,ITV\n"))[0])
+        table = watcher._Table(path, [tmp_path], Teller(print))
+    assert table.refresh() and not table.refresh()
 
 
 def test_a_backlog_is_read_the_newest_first_and_an_engine_that_is_away_loses_nothing(tmp_path, monkeypatch):
