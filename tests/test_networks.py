@@ -22,12 +22,22 @@ from safetensors.torch import load_file, save_file
 from torchvision.models import resnet50
 
 from indexer.errors import BadInput, Unavailable
-from indexer.features.networks import NETWORKS, PATCH_NETWORK, SEMANTIC_NETWORK, conversion, device, dinov2, siglip2
+from indexer.features.networks import (
+    FRAME_NETWORK,
+    NETWORKS,
+    PATCH_NETWORK,
+    SEMANTIC_NETWORK,
+    conversion,
+    device,
+    dinov2,
+    siglip2,
+)
 from indexer.features.networks.cpu import OpenVinoRunner, compile_model
 from indexer.features.networks.gpu import TorchRunner
 from indexer.features.networks.graph import Graph, Input
 from indexer.features.networks.hub import Model
-from indexer.features.networks.merging import MergingTower, groups
+from indexer.features.networks.merging import MergingDinov2, MergingSiglip, groups
+from indexer.features.networks.network import PATCHES
 from indexer.features.networks.products import ConvolutionForm, MatrixForm
 from indexer.features.networks.quantisation import Channels, linear_layers, quantise
 from indexer.features.networks.vino import ops, ov
@@ -82,8 +92,8 @@ def test_siglip_is_near_the_stock_model(image):
 def test_siglip_without_merging_is_the_stock_model_and_merges_each_picture_of_a_batch_alone():
     stock = published(transformers.SiglipModel, siglip2.MODEL).vision_model
     batch = torch.cat([as_batch(photo(name, (224, 224)), 0.5, 0.5) for name in ("coffee", "rocket")])
-    np.testing.assert_allclose(MergingTower(stock, {})(batch[:1]), stock(batch[:1]).pooler_output, atol=1e-3)
-    assert cosines(MergingTower(stock)(batch)[1:].numpy(), MergingTower(stock)(batch[1:])) > 0.999
+    np.testing.assert_allclose(MergingSiglip(stock, {})(batch[:1]), stock(batch[:1]).pooler_output, atol=1e-3)
+    assert cosines(MergingSiglip(stock)(batch)[1:].numpy(), MergingSiglip(stock)(batch[1:])) > 0.999
 
 
 @given(st.integers(0, 1000), st.integers(1, 6), st.booleans())
@@ -96,6 +106,21 @@ def test_tokens_that_are_the_same_are_merged_before_any_others(seed, count, equa
     assert ((members.T @ members) == (kinds == kinds[:, None])).all()
     (members,) = groups(keys, importance, count + 3).numpy()
     assert (members.sum(axis=0) == 1).all() and members.sum(axis=1).all()
+
+
+def test_dinov2_that_keeps_every_token_is_the_stock_model():
+    image = photo("coffee", (70, 42))
+    merging = MergingDinov2(published(transformers.Dinov2Model, dinov2.SMALL.graph.model), kept=15)
+    np.testing.assert_allclose(merging(as_batch(image, *IMAGENET))[0], stock_dinov2(image), atol=1e-3)
+
+
+@pytest.mark.parametrize("size", [(600, 400), (2000, 9)])
+def test_a_frames_merged_patches_are_near_the_stock_models_and_a_small_thing_keeps_its_own(size):
+    image = dinov2.SMALL.fit(photo("rocket", size), PATCHES).copy()
+    image[:14, 28:42] = photo("chelsea", (14, 14))
+    (ours,), expected = FRAME_NETWORK.adapter.run([image], 1), stock_dinov2(image)
+    likeness = cosines(ours.patches, expected[1:])
+    assert cosines(ours.whole, expected[0]) > 0.95 and likeness.mean() > 0.9 and likeness[2] > 0.9
 
 
 def test_words_equal_the_stock_text_tower():

@@ -11,8 +11,10 @@ from numba import types
 from numba.core import cgutils
 
 from indexer.kernels import bare_kernel, instruction, spread
+from indexer.processor import has
 
-TILE_ROWS = 8  # so many sums are under way at once, which hides the latency of each
+# So many sums are under way at once, which hides the latency of each. Eight would not fit AVX2's registers.
+TILE_ROWS = 4 if has("avx2") and not has("avx512f") else 8
 PANEL = 16  # vectors side by side: their 32-bit sums fill one AVX-512 register, two of AVX2's, four of NEON's
 
 _INT32 = ir.IntType(32)

@@ -8,5 +8,6 @@ NETWORKS = {
     "siglip2": Network("siglip2-base", 768, "siglip2:BASE"),
     "resnet50": Network("resnet50", 2048, "resnet:RESNET50"),
 }
-PATCH_NETWORK = NETWORKS["dinov2"]  # gives every frame its regions and parts
+PATCH_NETWORK = NETWORKS["dinov2"]  # describes the patches of an object, or of a picture in which it is sought
+FRAME_NETWORK = Network(PATCH_NETWORK.name, PATCH_NETWORK.width, "dinov2:SMALL_FOR_FRAMES")  # for regions and parts
 SEMANTIC_NETWORK = NETWORKS["siglip2"]  # knows what a picture shows, reads lettering, and also embeds words

@@ -40,7 +40,8 @@ def converted(graph: Graph) -> ov.Model:
 
 def cache_path(graph: Graph) -> Path:
     """Beside the downloaded models, under a name that changes with all that the conversion depends on."""
-    recipe = hashlib.sha256(f"{graph.model.revision} {graph.version} {graph.inputs} {ov.__version__}".encode())
+    recipe = hashlib.sha256(f"{graph.model.revision} {graph.builder} {graph.version} {graph.inputs}".encode())
+    recipe.update(ov.__version__.encode())
     if graph.int8:
         recipe.update(
             f"int8 {quantisation.VERSION} {type(products.quickest()).__name__}".encode()

@@ -1,7 +1,8 @@
-"""SigLIP's image tower with token merging (after Bolya et al., 2023), which needs no training.
+"""Vision transformers with token merging (after Bolya et al., 2023), which needs no training.
 
-Much of a picture is sky or wall, whose patches say the same. Late in the network such tokens are averaged, and
-attention then counts each for as many patches as it stands for. One that is like no other, or much attended to, stays.
+Much of a picture is sky or wall, whose patches say the same. Late in a network such tokens are averaged, and attention
+then counts each for as many patches as it stands for. One that is like no other stays. Merging in earlier blocks
+changes the result far more. Both modules use the stock models' own layers, and take a batch of normalised pixels.
 """
 
 from typing import Any
@@ -10,16 +11,37 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-# Of 196, after the attention of the blocks with these numbers. Merging in earlier blocks changes the vector far more.
-TOKENS_AFTER = {6: 144, 8: 96, 10: 48}
+SIGLIP_TOKENS = {6: 144, 8: 96, 10: 48}  # that are left of 196, after the attention of the blocks with these numbers
+DINO_BLOCK, DINO_TOKENS = 6, 160  # of a frame's 300 or so. It keeps only 64 parts anyway
 SAMPLED = 3  # every third query tells how much attention a token gets
 NEVER = 1e4  # the cost of a merger that must not happen
 
 
-class MergingTower(nn.Module):
-    """From a batch of normalised pixels to its pooled outputs (batch, d), with the stock model's own layers."""
+class MergingDinov2(nn.Module):
+    """Gives the class token and a token for each patch (batch, tokens, d), for no fewer patches than it keeps."""
 
-    def __init__(self, stock: Any, tokens_after: dict[int, int] = TOKENS_AFTER) -> None:
+    def __init__(self, stock: Any, kept: int = DINO_TOKENS) -> None:
+        super().__init__()
+        self.stock, self.kept = stock, kept
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        tokens, sizes = self.stock.embeddings(pixels), None
+        for number, block in enumerate(self.stock.encoder.layer):
+            _, _, mixed = _attended(block.attention, block.norm1(tokens), sizes)
+            tokens = tokens + block.layer_scale1(block.attention.o_proj(mixed))
+            if number == DINO_BLOCK:
+                alike = torch.ones_like(tokens[:, None, :, 0])
+                members = _with_class_token(groups(block.norm2(tokens[:, 1:]), alike[..., 1:], self.kept))
+                unmerged, (tokens, sizes) = tokens, _merged(tokens, alike, members)
+                means = tokens
+            tokens = tokens + block.layer_scale2(block.mlp(block.norm2(tokens)))
+        return self.stock.layernorm(unmerged + members.transpose(1, 2) @ (tokens - means))  # each moves with its group
+
+
+class MergingSiglip(nn.Module):
+    """Gives the pooled outputs (batch, d). A token that is much attended to is the last to be merged."""
+
+    def __init__(self, stock: Any, tokens_after: dict[int, int] = SIGLIP_TOKENS) -> None:
         super().__init__()
         self.stock, self.tokens_after = stock, tokens_after
         self.probes = nn.Buffer(_probes(stock.head).detach())
@@ -28,16 +50,12 @@ class MergingTower(nn.Module):
         tokens = self.stock.embeddings(pixels)
         sizes = torch.ones_like(tokens[:, None, :, 0])  # (batch, 1, tokens): the patches that each token stands for
         for number, block in enumerate(self.stock.encoder.layers):
-            attention, normalised = block.self_attn, block.layer_norm1(tokens)
-            projected = [project(normalised) for project in (attention.q_proj, attention.k_proj, attention.v_proj)]
-            queries, keys, values = (own.unflatten(-1, (attention.num_heads, -1)).transpose(1, 2) for own in projected)
-            bias = sizes.log()[:, None] if any(earlier < number for earlier in self.tokens_after) else None
-            mixed = functional.scaled_dot_product_attention(queries, keys, values, bias)
-            tokens = tokens + attention.out_proj(mixed.transpose(1, 2).flatten(2))
+            is_merged = any(earlier < number for earlier in self.tokens_after)
+            queries, keys, mixed = _attended(block.self_attn, block.layer_norm1(tokens), sizes if is_merged else None)
+            tokens = tokens + block.self_attn.out_proj(mixed)
             if count := self.tokens_after.get(number):
-                shares = groups(projected[1], _attention_received(queries, keys, sizes), count) * sizes
-                totals = shares.sum(dim=-1, keepdim=True)
-                tokens, sizes = (shares / totals) @ tokens, totals.transpose(1, 2)
+                members = groups(keys.transpose(1, 2).flatten(2), _attention_received(queries, keys, sizes), count)
+                tokens, sizes = _merged(tokens, sizes, members)
             tokens = tokens + block.mlp(block.layer_norm2(tokens))
         return self._pooled(self.stock.post_layernorm(tokens), sizes)
 
@@ -59,6 +77,33 @@ def _probes(head: Any) -> Tensor:
     return (to_key * query[:, None]).unflatten(0, (attention.num_heads, -1)).sum(dim=1) / attention.head_dim**0.5
 
 
+def _attended(attention: Any, tokens: Tensor, sizes: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
+    """The queries and keys (batch, heads, tokens, e), and the values that each token gathers (batch, tokens, d)."""
+    queries, keys, values = (
+        project(tokens).unflatten(-1, (-1, attention.head_dim)).transpose(1, 2)
+        for project in (attention.q_proj, attention.k_proj, attention.v_proj)
+    )
+    bias = None if sizes is None else sizes.log()[:, None]
+    return (
+        queries,
+        keys,
+        functional.scaled_dot_product_attention(queries, keys, values, bias).transpose(1, 2).flatten(2),
+    )
+
+
+def _merged(tokens: Tensor, sizes: Tensor, members: Tensor) -> tuple[Tensor, Tensor]:
+    """Each group's mean token, and its size."""
+    shares = members * sizes
+    totals = shares.sum(dim=-1, keepdim=True)
+    return (shares / totals) @ tokens, totals.transpose(1, 2)
+
+
+def _with_class_token(members: Tensor) -> Tensor:
+    """The groups of the patches, after one that holds only the first token."""
+    padded = functional.pad(members, (1, 0))
+    return torch.cat([1 - padded.sum(dim=1, keepdim=True), padded], dim=1)
+
+
 def _attention_received(queries: Tensor, keys: Tensor, sizes: Tensor) -> Tensor:
     """(batch, 1, tokens), as a mean over the heads and the queries."""
     scores = queries[:, :, ::SAMPLED] @ keys.transpose(2, 3) / keys.shape[-1] ** 0.5 + sizes.log()[:, None]
@@ -78,4 +123,5 @@ def groups(keys: Tensor, importance: Tensor, count: int) -> Tensor:
     costs = torch.where(may_join, distances * (own * importance / (own + importance + 1e-12)), NEVER).amin(dim=-1)
     is_leader = costs.topk(count).indices[:, :, None] == numbers
     from_leaders = is_leader.to(keys.dtype) @ distances - is_leader.to(keys.dtype)  # a leader is nearest to itself
-    return (from_leaders.argmin(dim=1, keepdim=True) == numbers[:count, None]).to(keys.dtype)
+    leaders = torch.arange(count, device=keys.device)[:, None]
+    return (from_leaders.argmin(dim=1, keepdim=True) == leaders).to(keys.dtype)

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from llvmlite.binding import get_host_cpu_features
 
 from indexer.features.networks.vino import ops, ov
+from indexer.processor import has
 
 LOWEST, HIGHEST = -128, 127
 TINY = np.float32(1e-6)  # keeps zeros from being divided by
@@ -91,5 +91,4 @@ class ConvolutionForm(MatrixForm):
 
 def quickest() -> MatrixForm:
     """The form for this processor."""
-    has = get_host_cpu_features()
-    return ConvolutionForm() if has.get("avx2") and not (has.get("avxvnni") or has.get("avx512vnni")) else MatrixForm()
+    return ConvolutionForm() if has("avx2") and not (has("avxvnni") or has("avx512vnni")) else MatrixForm()

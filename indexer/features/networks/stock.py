@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torchvision.models import resnet50
 
-from indexer.features.networks.merging import MergingTower
+from indexer.features.networks.merging import MergingDinov2, MergingSiglip
 
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -50,9 +50,22 @@ class Dinov2(nn.Module):
         self.model, self.normalise = pretrained(transformers.Dinov2Model, folder, config), Normalise()
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        output = self.model(self.normalise(pixels))
-        which = 0 if pixels.ndim == 3 else slice(None)
-        return output.pooler_output[which], output.last_hidden_state[which]
+        tokens = self.tokens(self.normalise(pixels))
+        return (tokens[0, 0], tokens[0]) if pixels.ndim == 3 else (tokens[:, 0], tokens)
+
+    def tokens(self, batch: Tensor) -> Tensor:
+        return self.model(batch).last_hidden_state
+
+
+class Dinov2ForFrames(Dinov2):
+    """The same, with alike patches merged on the way."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.model = MergingDinov2(self.model)
+
+    def tokens(self, batch: Tensor) -> Tensor:
+        return self.model(batch)
 
 
 class SiglipVision(nn.Module):
@@ -61,7 +74,7 @@ class SiglipVision(nn.Module):
     def __init__(self, folder: Path) -> None:
         super().__init__()
         model = pretrained(transformers.SiglipVisionModel, folder, transformers.SiglipVisionConfig())
-        self.tower, self.normalise = MergingTower(model), Normalise(mean=(0.5,), deviation=(0.5,))
+        self.tower, self.normalise = MergingSiglip(model), Normalise(mean=(0.5,), deviation=(0.5,))
 
     def forward(self, pixels: Tensor) -> tuple[Tensor]:
         vectors = self.tower(self.normalise(pixels))
