@@ -58,11 +58,11 @@ def cpu_quotas(root: Path = Path("/")) -> Iterator[int]:
 def pool() -> ThreadPoolExecutor:
     """The shared pool: a thread for each core but the caller's."""
     threadpool_limits(1, user_api="blas")
-    _keep_freed_memory()
+    keep_freed_memory()
     return ThreadPoolExecutor(max(1, cores() - 1), thread_name_prefix="resight")
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc hands large blocks back at once, and SIFT then spends a third of its time on faults for new pages. It also
     gives each of a server's many threads a heap, though only a few work at a time."""
     if sys.platform == "linux":

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from indexer.errors import BadInput, Unavailable, Unreadable
+from indexer.parallel import keep_freed_memory
 
 T = TypeVar("T")
 
@@ -80,6 +81,7 @@ def _end(process: subprocess.Popen) -> None:
 
 def _serve(pipe: Connection) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    keep_freed_memory()
     try:
         while True:
             function, arguments = pipe.recv()
