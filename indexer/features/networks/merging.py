@@ -11,7 +11,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-SIGLIP_TOKENS = {6: 144, 8: 96, 10: 48}  # that are left of 196, after the attention of the blocks with these numbers
+SIGLIP_TOKENS = {
+    4: 128,
+    6: 80,
+    8: 48,
+    10: 32,
+}  # that are left of 196, after the attention of the blocks with these numbers
 DINO_BLOCK, DINO_TOKENS = 6, 160  # of a frame's 300 or so. It keeps only 64 parts anyway
 SAMPLED = 3  # every third query tells how much attention a token gets
 NEVER = 1e4  # the cost of a merger that must not happen

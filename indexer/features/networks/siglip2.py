@@ -31,7 +31,7 @@ class Siglip2:
         (Input((SIDE, SIDE, 3), np.uint8),),
         int8=True,
         takes_batches=True,
-        version=2,
+        version=3,
     )
     text_graph = Graph("siglip2-base-text", TEXT_MODEL, f"{__package__}.stock:SiglipText", (Input((TOKENS, WIDTH)),))
 

@@ -43,18 +43,17 @@ class Description(NamedTuple):
 
     @classmethod
     def of(cls, cut: Crop, networks: list[Network], scales: tuple[int, ...], threads: int) -> "Description":
-        """The networks run side by side, each on its share of the `threads`."""
-        share = _share(threads, networks)
+        """The three kinds of feature are found side by side."""
         global_vectors, keypoints, embeddings = side_by_side(
-            partial(_global_vectors, cut, networks, share),
+            partial(_global_vectors, cut, networks, threads),
             cut.keypoints,
-            partial(embed_exactly, cut.pixels, scales, share),
+            partial(embed_exactly, cut.pixels, scales, _share(threads, networks)),
         )
         return cls(keypoints, embeddings, cut.inside, global_vectors)
 
 
 def _share(threads: int, networks: list[Network]) -> int:
-    """The threads for one network, when they run beside one another and SIFT."""
+    """The patch network's threads beside SIFT and the global `networks`. Those take longest, and so may use all."""
     return max(1, threads // (len(networks) + 2))
 
 
@@ -201,7 +200,7 @@ class Hybrid(Mode):
 
         tasks: list[Callable[[], Any]] = []
         for example, cut in zip(examples, each(crop, examples), strict=True):
-            tasks.append(partial(_global_vectors, cut, networks, share))
+            tasks.append(partial(_global_vectors, cut, networks, threads))
             tasks += [partial(by_keypoints, example, cut), partial(by_patches, cut)]
         done = side_by_side(*tasks)
         return each(lambda first: finished(*done[first : first + 3]), range(0, len(done), 3))
