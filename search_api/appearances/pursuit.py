@@ -15,6 +15,7 @@ OVERLAPS, WAITS = (0.4, 0.6, 0.8), (0.11, 0.23, 0.47)
 HURRIED = WAITS[1]
 STRIDE = 1.0  # sides that a box may be carried without a look
 PRESENT = 0.5  # the strength of a sighting that keeps a pursuit going
+LEAVING = 0.6  # and its share of the usual, after one at the edge: what stays there of a thing may be only its ground
 PATIENCE = 1.0  # seconds for which a thing may go unseen
 IN_VIEW = 0.35  # with less of its box in the picture, a thing has left
 CORRECTION = np.array([1.0, 1.0, 0.5, 0.5])  # how far a box moves to a sighting: sizes are the noisier
@@ -31,6 +32,7 @@ class Pursuit:
         self.portrayed = self._looked = self._seen = moment.time
         self._wait, self._velocity, self._carried = HURRIED, np.zeros(4), 0.0
         self._size = side(self.box)  # when it was last wholly in view
+        self._least = PRESENT  # strength of the next sighting
         self._unconfirmed: list[tuple[Moment, Step]] = []  # since the thing was last seen
 
     def advance(self, moment: Moment, detector: Detector) -> tuple[View, Sighting] | None:
@@ -49,7 +51,7 @@ class Pursuit:
             return None
         self._looked, self._carried = moment.time, 0.0
         view, sighting = self._look(moment, step, detector)
-        if sighting.strength < PRESENT:
+        if sighting.strength < self._least:
             self._wait = HURRIED
             if abs(moment.time - self._seen) >= PATIENCE:
                 self.stop(detector)
@@ -63,6 +65,7 @@ class Pursuit:
             self._size = side(self.box)
         step.sighting, self._seen = sighting, moment.time
         self._confirm(len(self._unconfirmed))
+        self._least = max(PRESENT, LEAVING * self.trail.strength) if step.at_edge else PRESENT
         return view, sighting
 
     def stop(self, detector: Detector) -> None:
@@ -72,7 +75,7 @@ class Pursuit:
             middle = (shown + gone) // 2
             moment, step = self._unconfirmed[middle - 1]
             _, sighting = self._look(moment, step, detector)
-            if sighting.strength >= PRESENT and sighting.box.overlap(step.box) > 0:
+            if sighting.strength >= self._least and sighting.box.overlap(step.box) > 0:
                 shown, step.sighting = middle, sighting
             else:
                 gone = middle

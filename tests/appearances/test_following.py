@@ -11,6 +11,7 @@ from search_api.appearances.appearance import Appearance
 from search_api.appearances.boxes import as_state, from_state, side
 from search_api.appearances.detector import PENALTY, Detector, Heat, Sighting
 from search_api.appearances.motion import Moment, flow
+from search_api.appearances.pursuit import Pursuit
 from search_api.appearances.screening import REACH, Lead, stretches
 from search_api.appearances.trail import TOLERANCE, Step, Trail
 from search_api.appearances.verdict import joined, judge
@@ -69,6 +70,18 @@ def test_flow_follows_the_thing_and_not_its_background_in_pixels_of_the_original
         Moment(0, 1, Picture(pasted(scene, thing, 100 + x, 80 + y), 640, 480)) for x, y in ((0, 0), (across, down))
     )
     assert np.allclose(flow(before, after, Box(200, 160, 128, 128)), (2 * across, 2 * down, 0, 0), atol=0.5)
+
+
+@pytest.mark.parametrize(("box", "end"), [(Box(0, 100, 50, 50), 2), (HERE, 5)], ids=["at the edge", "inside"])
+def test_what_is_left_at_half_the_strength_is_followed_only_away_from_the_edge(box, end, monkeypatch):
+    picture = Picture(np.zeros((200, 200, 3), np.uint8), 200, 200)
+    monkeypatch.setattr(Pursuit, "_look", lambda _, now, *__: (None, Sighting(box, 1.1 if now.time < 2 else 0.55)))
+    first, *later = (Moment(time, time + 0.25, picture) for time in np.arange(20) / 4)
+    pursuit = Pursuit(trail(0, 0.25, box, 1.1), first, None)
+    for moment in later:
+        if not pursuit.is_over:
+            pursuit.advance(moment, None)
+    assert pursuit.trail.end == end
 
 
 def test_a_blank_picture_has_no_flow():
