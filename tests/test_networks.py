@@ -6,11 +6,12 @@ import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
 from functools import cache
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import numba
 import numpy as np
 import pytest
 import torch
@@ -274,6 +275,19 @@ def test_a_graph_is_converted_once_for_each_revision(doubler, capsys):
         assert all(threads.map(works, [doubler] * 3))
     assert Doubler.built == 1 and capsys.readouterr().err.count("preparing doubler") == 1
     assert works(replace(doubler, model=Model("some/model", "second"))) and Doubler.built == 2
+
+
+def test_a_kernel_can_be_compiled_while_a_graph_is_converted(doubler, monkeypatch):
+    larger, results = numba.njit(lambda first, second: max(first, second)), []
+
+    def forward(self, values):
+        results.append(threads.submit(larger, 1, 2))
+        wait(results, timeout=1)
+        return (values * self.factors,)
+
+    monkeypatch.setattr(Doubler, "forward", forward)
+    with ThreadPoolExecutor(1) as threads:
+        assert works(doubler) and results[0].result() == 2
 
 
 @pytest.mark.parametrize("suffix", [".xml", ".bin"])

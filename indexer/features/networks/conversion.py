@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from filelock import FileLock
 from huggingface_hub import constants
+from numba.core.compiler_lock import global_compiler_lock
 
 from indexer.features.networks import products, quantisation
 from indexer.features.networks.graph import Graph
@@ -58,7 +59,10 @@ def export(graph: Graph) -> ov.Model:
         module = graph.build()
         examples = tuple(torch.from_numpy(np.zeros(each.shape, each.dtype)) for each in graph.inputs)
         free_axes = [dict.fromkeys(each.free, torch.export.Dim.DYNAMIC) for each in graph.inputs]
-        with torch.no_grad():  # or a model's own no_grad becomes a subgraph, whose weights the converter mixes up
+        with (
+            torch.no_grad(),  # or a model's own no_grad becomes a subgraph, whose weights the converter mixes up
+            global_compiler_lock,  # torch swaps Python's `min` and `max` meanwhile, for ones that numba cannot compile
+        ):
             program = torch.export.export(module, examples, dynamic_shapes=free_axes)
         model = ov.convert_model(program)
     shapes = [[-1 if axis in each.free else size for axis, size in enumerate(each.shape)] for each in graph.inputs]
