@@ -2,7 +2,7 @@
 
     python -m benchmarks.indexing.plain FOLDER-OR-VIDEO
 
-It uses a thread for each core, and the fastest precision that torch offers on this processor. It looks for keypoints
+It uses a thread for each core, and the fastest precision and attention that torch offers here. It looks for keypoints
 at 768 pixels, finds no cuts, stores nothing and builds no index. It prints the seconds of the loop itself.
 """
 
@@ -13,6 +13,7 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from timeit import repeat
 
 import cv2
 import numpy as np
@@ -20,6 +21,7 @@ import torch
 import transformers
 
 from indexer.features.networks import dinov2, siglip2
+from indexer.features.networks.hub import Model
 from indexer.parallel import cores
 
 SIDE, KEYPOINTS, PATCHES = 768, 2000, 300
@@ -36,16 +38,24 @@ def frames(path: Path) -> Iterator[np.ndarray]:
         number += 1
 
 
+@torch.inference_mode()
+def quickest(kind: type[transformers.PreTrainedModel], model: Model) -> torch.nn.Module:
+    """In some builds of torch, the default attention makes a network in bfloat16 six times as slow as the plain one."""
+    loaded, seconds = kind.from_pretrained(model.name, revision=model.revision, dtype=PRECISION), {}
+    blank = torch.zeros(1, 3, 224, 224, dtype=PRECISION)
+    for attention in "sdpa", "eager":
+        loaded.set_attn_implementation(attention)
+        seconds[attention] = min(repeat(lambda: loaded(blank), number=1, repeat=2))
+    loaded.set_attn_implementation(min(seconds, key=seconds.get))
+    return loaded
+
+
 def main() -> None:
     transformers.logging.set_verbosity_error()
     cv2.setNumThreads(1)
-    patch_model, semantic_model = (
-        kind.from_pretrained(model.name, revision=model.revision, dtype=PRECISION)
-        for kind, model in (
-            (transformers.Dinov2Model, dinov2.SMALL.graph.model),
-            (transformers.SiglipVisionModel, siglip2.MODEL),
-        )
-    )
+    torch.set_num_threads(1)
+    patch_model = quickest(transformers.Dinov2Model, dinov2.SMALL.graph.model)
+    semantic_model = quickest(transformers.SiglipVisionModel, siglip2.MODEL)
 
     def describe(picture: Path | np.ndarray) -> None:
         torch.set_num_threads(1)
