@@ -1,6 +1,6 @@
 """From files to stored features, with every core busy and a bounded number of frames in memory.
 
-    files ─► readers (a thread and a decoder process each) ─► queue ─► extractors (a thread a core) ─► store
+    files ─► readers (a thread and a decoder process each) ─► queue ─► extractors (threads) ─► store
 
 The frames of one long video therefore spread over all cores, and there is one copy of the network.
 """
@@ -39,6 +39,7 @@ T = TypeVar("T")
 
 DEFAULT_FPS = 1.0
 WAITING = 4  # decoded frames for each core, which even out the readers' pace
+SHARING_CORES = 2  # have one more extractor between them, which works while another waits for the disk
 GPU_EXTRACTORS = 8  # beyond one a core. They wait for the GPU, and so make its batches, while the others work
 MAX_READERS = 8  # each is a process. Where they are few, their decoders take several threads
 VIDEO_BYTES_A_FRAME = 200_000  # a rough guess, only for the time left
@@ -109,7 +110,7 @@ class Extraction:
 
     def __iter__(self) -> Generator[File, None, None]:
         pool()  # holds BLAS to one thread
-        extractors = cores() + (0 if device() == CPU else GPU_EXTRACTORS)
+        extractors = cores() + (cores() // SHARING_CORES if device() == CPU else GPU_EXTRACTORS)
         with ThreadPoolExecutor(len(self.workers) + extractors) as threads:
             try:
                 for worker in self.workers:
