@@ -28,6 +28,7 @@ from indexer.features.networks import (
     NETWORKS,
     PATCH_NETWORK,
     SEMANTIC_NETWORK,
+    VIEW_NETWORK,
     conversion,
     device,
     dinov2,
@@ -122,6 +123,12 @@ def test_a_frames_merged_patches_are_near_the_stock_models_and_a_small_thing_kee
     (ours,), expected = FRAME_NETWORK.adapter.run([image], 1), stock_dinov2(image)
     likeness = cosines(ours.patches, expected[1:])
     assert cosines(ours.whole, expected[0]) > 0.95 and likeness.mean() > 0.9 and likeness[2] > 0.9
+
+
+def test_a_view_of_a_blurred_window_is_as_the_stock_model_sees_it():
+    image = dinov2.SMALL.fit(photo("rocket", (24, 24)), 64)
+    (ours,), expected = VIEW_NETWORK.adapter.run([image], 1), stock_dinov2(image)
+    assert cosines(ours.patches, expected[1:]).mean() > 0.998
 
 
 def test_words_equal_the_stock_text_tower():

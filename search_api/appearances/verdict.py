@@ -74,7 +74,8 @@ def _unrefused(trail: Trail, leads: Sequence[Lead], refused: Sequence[float]) ->
 
 
 def _sameness(trail: Trail, best: Trail) -> float:
-    return 1.0 if trail is best else float(expit(SAME_STEEPNESS * (trail.strength / best.strength - SAME)))
+    """Strength above 1 is overshoot, as in a short trail that has just been learnt from, and asks no more of others."""
+    return 1.0 if trail is best else float(expit(SAME_STEEPNESS * (trail.strength / min(1, best.strength) - SAME)))
 
 
 def _support(trail: Trail, leads: Sequence[Lead]) -> float:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from indexer.features.networks import PATCH_NETWORK
+from indexer.features.networks import VIEW_NETWORK
 from indexer.features.vectors import unit
 from indexer.media.picture import Picture
 from search_api.appearances.boxes import centre, scaled, side
@@ -65,7 +65,7 @@ def cut(picture: Picture, window: Box) -> tuple[np.ndarray, Box]:
 def look(picture: Picture, window: Box, patches: int) -> View:
     """One pass of the network over a window, as about this many patches."""
     pixels, window = cut(picture, window)
-    (seen,) = PATCH_NETWORK.embed([np.ascontiguousarray(pixels)], patches)
+    (seen,) = VIEW_NETWORK.embed([np.ascontiguousarray(pixels)], patches)
     rows, columns = seen.patches.shape[:2]
     return View(window, unit(seen.patches), patch_colours(pixels, rows, columns), unit(seen.whole))
 

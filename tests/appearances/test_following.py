@@ -84,6 +84,10 @@ def test_what_is_left_at_half_the_strength_is_followed_only_away_from_the_edge(b
     assert pursuit.trail.end == end
 
 
+def test_a_short_trail_of_overshooting_strength_does_not_outshine_the_objects_other_trails():
+    assert likely([trail(0, 4, strength=0.8), trail(12, 13, strength=1.1)]) == [(0, 4), (12, 13)]
+
+
 def test_a_blank_picture_has_no_flow():
     blank = Moment(0, 1, Picture(np.zeros((60, 80, 3), np.uint8), 80, 60))
     assert flow(blank, blank, Box(10, 10, 30, 30)) is None

@@ -8,6 +8,7 @@ NETWORKS = {
     "siglip2": Network("siglip2-base", 768, "siglip2:BASE"),
     "resnet50": Network("resnet50", 2048, "resnet:RESNET50"),
 }
-PATCH_NETWORK = NETWORKS["dinov2"]  # describes the patches of an object, or of a picture in which it is sought
+PATCH_NETWORK = NETWORKS["dinov2"]  # describes the patches of an example
 FRAME_NETWORK = Network(PATCH_NETWORK.name, PATCH_NETWORK.width, "dinov2:SMALL_FOR_FRAMES")  # for regions and parts
+VIEW_NETWORK = Network(PATCH_NETWORK.name, PATCH_NETWORK.width, "dinov2:SMALL_FOR_VIEWS")  # for following an object
 SEMANTIC_NETWORK = NETWORKS["siglip2"]  # knows what a picture shows, reads lettering, and also embeds words

@@ -18,9 +18,9 @@ PIXELS = Input((15 * PATCH, 20 * PATCH, 3), np.uint8, free=(0, 1))
 class Dinov2:
     """The adapter of DINOv2 in one of its sizes."""
 
-    def __init__(self, model: Model, module: str = "Dinov2") -> None:
+    def __init__(self, model: Model, module: str = "Dinov2", int8: bool = True) -> None:
         name, builder = model.name.removeprefix("facebook/"), f"{__package__}.stock:{module}"
-        self.graph = Graph(name, model, builder, (PIXELS,), int8=True, takes_batches=True, version=3)
+        self.graph = Graph(name, model, builder, (PIXELS,), int8=int8, takes_batches=True, version=3)
 
     def fit(self, pixels: np.ndarray, patches: int) -> np.ndarray:
         """`pixels` scaled to about `patches` whole patches, keeping the aspect."""
@@ -41,4 +41,5 @@ class Dinov2:
 
 SMALL = Dinov2(Model("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056"))
 SMALL_FOR_FRAMES = Dinov2(SMALL.graph.model, "Dinov2ForFrames")
+SMALL_FOR_VIEWS = Dinov2(SMALL.graph.model, int8=False)  # int8 errs thrice as much on an enlarged, blurred window
 BASE = Dinov2(Model("facebook/dinov2-base", "f9e44c814b77203eaa57a6bdbbd535f21ede1415"))
