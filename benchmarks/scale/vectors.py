@@ -3,7 +3,7 @@
     python -m benchmarks.scale.vectors DATA HAYSTACK
 
 HAYSTACK is a large collection on the embedded engine. The queries are those that `hybrid` makes of some topics. Each
-index of faiss's proposes vectors, whose frames are then scored exactly, just as the engine's own estimates are. It is
+index of faiss's proposes vectors, and if those are too many they are scored exactly, as the engine's are. It is
 timed at its quickest setting that finds as many of the true nearest frames as the engine does.
 """
 
@@ -37,7 +37,11 @@ from search_api.service.core import Service
 
 TOPICS, NEAREST = 5, 400  # of each set; and the frames that a search asks for
 TRAINING = 10_000  # vectors that faiss's indexes are trained on
-PROPOSED, PROBED = (500, 1000, 2000, 4000, 8000, 16_000), (32, 64, 128, 256)  # vectors; and of the 256 inverted lists
+PROPOSED = np.geomspace(NEAREST, 40 * NEAREST, 28).astype(int).tolist()  # vectors, in steps of a seventh
+EFFORTS = {
+    "IVF": ("nprobe", (16, 24, 32, 48, 64, 96, 128, 256)),
+    "HNSW": ("efSearch", (50, 100, 150, 200, 300, 400, 800)),
+}
 TOLERANCE = 0.002  # within which two recalls count as equal
 GRAPH_VECTORS = 100_000  # a graph of more takes many minutes to build
 
@@ -81,11 +85,10 @@ def race_searches(given: argparse.Namespace, snapshot: Snapshot, field: str, que
     wanted, ours = measure(lambda query: snapshot.index.top_by_vector(field, query, NEAREST, EVERYTHING).keys)
     rows = [[f"{len(vectors):,} of `{field}`", "Resight", f"{wanted:.3f}", ours, "", ""]]
 
-    def through(index: faiss.Index, proposed: int, probed: int, query: np.ndarray) -> np.ndarray:
-        if probed:
-            index.nprobe = probed
+    def through(index: faiss.Index, proposed: int, query: np.ndarray) -> np.ndarray:
         _, (found,) = index.search(query[None] / np.float32(BYTE_SCALE), proposed)
-        return exactly(snapshot, field, keys[np.unique(found[found >= 0] // per_frame)], query)
+        own = keys[np.unique(found[found >= 0] // per_frame)]
+        return own if len(own) <= NEAREST else exactly(snapshot, field, own, query)
 
     recipes = [f"PQ{width // 4}x4fs", f"IVF256,PQ{width // 4}x4fs", "RaBitQfs", "IVF256,RaBitQfs"]
     for recipe in recipes + ["HNSW16,SQ8"] * (len(vectors) <= GRAPH_VECTORS):
@@ -93,11 +96,12 @@ def race_searches(given: argparse.Namespace, snapshot: Snapshot, field: str, que
         index.train(vectors[np.random.default_rng(0).permutation(len(vectors))[:TRAINING]])
         index.add(vectors)
         building, tried = given.clock() - started, []
-        for probed in PROBED if recipe.startswith("IVF") else [0]:
+        parameter, efforts = next((own for kind, own in EFFORTS.items() if recipe.startswith(kind)), ("", [0]))
+        for effort in efforts:
+            if parameter:
+                faiss.ParameterSpace().set_index_parameter(index, parameter, effort)
             for proposed in PROPOSED:
-                if recipe.startswith("HNSW"):
-                    index.hnsw.efSearch = proposed
-                tried.append(measure(partial(through, index, proposed, probed)))
+                tried.append(measure(partial(through, index, proposed)))
                 if tried[-1][0] >= wanted - TOLERANCE:
                     break
         good = [result for result in tried if result[0] >= wanted - TOLERANCE] or [max(tried)]
