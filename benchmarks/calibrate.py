@@ -12,7 +12,7 @@ import numpy as np
 import skimage.data
 from PIL import Image, ImageDraw, ImageFont
 
-from indexer.features.networks import NETWORKS
+from indexer.features.networks import NETWORKS, SEMANTIC_NETWORK
 from indexer.features.networks.conversion import export
 from indexer.features.networks.cpu import compile_model
 from indexer.features.networks.network import PATCHES, Network
@@ -55,8 +55,8 @@ def pictures() -> Iterator[np.ndarray]:
 
 
 def measured(network: Network) -> list[Channels]:
-    """The inputs of the network's linear layers, on all the pictures."""
-    model = export(network.adapter.graph)
+    """The inputs of the network's linear layers, on all the pictures, in its form that merges the fewest patches."""
+    model = export((network.for_frames if network == SEMANTIC_NETWORK else network).adapter.graph)
     inputs = [products[0].input_value(0) for products in linear_layers(model)[:LAYERS]]
     probe = compile_model(ov.Model(inputs, model.get_parameters()), threads=1)
 

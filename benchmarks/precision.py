@@ -2,9 +2,9 @@
 
     python -m benchmarks.precision DATA [--sets logos landmarks] [--networks siglip2 dinov2]
 
-Each picture is one vector, `Embedding.whole`. Vectors are centred, and the query is whitened and then expanded with
-its ten best pictures. "Float" is bfloat16 on a processor that has it, and else float32. "Mixed" asks an int8 query of
-a float gallery, as when an older release stored the features.
+Each picture is one vector, `Embedding.whole`, made as for a frame that is indexed. Vectors are centred, and the query
+is whitened and then expanded with its ten best pictures. "Float" is bfloat16 on a processor that has it, and else
+float32. "Mixed" asks an int8 query of a float gallery, as when an older release stored the features.
 """
 
 import argparse
@@ -28,7 +28,7 @@ EXPANDERS, EXPANDER_POWER = 10, 3
 
 def embeddings(network: str, int8: bool, pictures: list[tuple[Path, np.ndarray | None]], kept: Path) -> np.ndarray:
     """(n, d) unit vectors of pictures, each given by a path and a box. They are kept in a file between runs."""
-    adapter = copy.copy(NETWORKS[network].adapter)
+    adapter = copy.copy(NETWORKS[network].for_frames.adapter)
     adapter.graph = replace(adapter.graph, int8=int8)
 
     def embed(picture: tuple[Path, np.ndarray | None]) -> np.ndarray:

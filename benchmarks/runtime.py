@@ -1,4 +1,4 @@
-"""Milliseconds a picture of each network on one core: in torch, and in OpenVINO without and with int8.
+"""Milliseconds a frame of each network on one core: in torch, and in OpenVINO without and with int8.
 
     python -m benchmarks.runtime [--networks dinov2 siglip2] [--repeats 5]
 
@@ -42,7 +42,7 @@ def in_torch(module: torch.nn.Module, image: np.ndarray, bfloat16: bool) -> obje
 
 def row(network: str, repeats: int) -> list[str]:
     """One network's times, and the cosine between its vectors in int8 and in float32."""
-    adapter = NETWORKS[network].adapter
+    adapter = NETWORKS[network].for_frames.adapter
     image, module = adapter.fit(skimage.data.stereo_motorcycle()[1], PATCHES), adapter.graph.build()
     floating, rounded = OpenVinoRunner(replace(adapter.graph, int8=False)), OpenVinoRunner(adapter.graph)
     runs = [

@@ -24,7 +24,6 @@ from torchvision.models import resnet50
 
 from indexer.errors import BadInput, Unavailable
 from indexer.features.networks import (
-    FRAME_NETWORK,
     NETWORKS,
     PATCH_NETWORK,
     SEMANTIC_NETWORK,
@@ -38,7 +37,7 @@ from indexer.features.networks.cpu import OpenVinoRunner, compile_model
 from indexer.features.networks.gpu import TorchRunner
 from indexer.features.networks.graph import Graph, Input
 from indexer.features.networks.hub import Model
-from indexer.features.networks.merging import MergingDinov2, MergingSiglip, groups
+from indexer.features.networks.merging import FRAME_TOKENS, MergingDinov2, MergingSiglip, groups
 from indexer.features.networks.network import PATCHES
 from indexer.features.networks.products import ConvolutionForm, MatrixForm
 from indexer.features.networks.quantisation import Channels, linear_layers, quantise
@@ -83,8 +82,9 @@ def test_dinov2_is_near_the_stock_model_on_any_grid(network, rows, columns):
 @pytest.mark.parametrize(
     "image", [photo("hubble_deep_field"), np.full((30, 50, 3), 255, np.uint8)], ids=["sky", "blank"]
 )
-def test_siglip_is_near_the_stock_model(image):
-    (ours,) = SEMANTIC_NETWORK.embed([image])
+@pytest.mark.parametrize("network", [SEMANTIC_NETWORK, SEMANTIC_NETWORK.for_frames], ids=["example", "frame"])
+def test_siglip_is_near_the_stock_model(image, network):
+    (ours,) = network.embed([image])
     batch = as_batch(SEMANTIC_NETWORK.adapter.fit(image, 0), 0.5, 0.5)
     expected = published(transformers.SiglipModel, siglip2.MODEL).vision_model(batch)
     assert ours.whole.shape == (SEMANTIC_NETWORK.width,)
@@ -95,7 +95,8 @@ def test_siglip_without_merging_is_the_stock_model_and_merges_each_picture_of_a_
     stock = published(transformers.SiglipModel, siglip2.MODEL).vision_model
     batch = torch.cat([as_batch(photo(name, (224, 224)), 0.5, 0.5) for name in ("coffee", "rocket")])
     np.testing.assert_allclose(MergingSiglip(stock, {})(batch[:1]), stock(batch[:1]).pooler_output, atol=1e-3)
-    assert cosines(MergingSiglip(stock)(batch)[1:].numpy(), MergingSiglip(stock)(batch[1:])) > 0.999
+    merging = MergingSiglip(stock, FRAME_TOKENS)
+    assert cosines(merging(batch)[1:].numpy(), merging(batch[1:])) > 0.999
 
 
 @given(st.integers(0, 1000), st.integers(1, 6), st.booleans())
@@ -120,7 +121,7 @@ def test_dinov2_that_keeps_every_token_is_the_stock_model():
 def test_a_frames_merged_patches_are_near_the_stock_models_and_a_small_thing_keeps_its_own(size):
     image = dinov2.SMALL.fit(photo("rocket", size), PATCHES).copy()
     image[:14, 28:42] = photo("chelsea", (14, 14))
-    (ours,), expected = FRAME_NETWORK.adapter.run([image], 1), stock_dinov2(image)
+    (ours,), expected = PATCH_NETWORK.for_frames.adapter.run([image], 1), stock_dinov2(image)
     likeness = cosines(ours.patches, expected[1:])
     assert cosines(ours.whole, expected[0]) > 0.95 and likeness.mean() > 0.9 and likeness[2] > 0.9
 

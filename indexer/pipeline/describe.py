@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from indexer.features import parts, sift, vectors
-from indexer.features.networks import FRAME_NETWORK
+from indexer.features.networks import PATCH_NETWORK
 from indexer.features.networks.network import Network
 from indexer.features.parts import Parts
 from indexer.features.vectors import Vectors, pool_regions, unit
@@ -41,7 +41,7 @@ class FramePixels:
 
     def regions_and_parts(self) -> tuple[Vectors, Parts]:
         """The patches of the tiles are laid side by side, as if the network had seen them at once."""
-        seen = FRAME_NETWORK.embed(self.tiles)
+        seen = PATCH_NETWORK.for_frames.embed(self.tiles)
         grid = [
             [tile.patches for tile in seen[start : start + self.columns]] for start in range(0, len(seen), self.columns)
         ]
@@ -51,7 +51,7 @@ class FramePixels:
     def global_vectors(self, network: Network) -> np.ndarray:
         """(n, d) unit vectors: of the whole frame, and then of its tiles if it has several."""
         views = [self.pixels, *self.tiles] if len(self.tiles) > 1 else [self.pixels]
-        return unit(np.stack([seen.whole for seen in network.embed(views)]))
+        return unit(np.stack([seen.whole for seen in network.for_frames.embed(views)]))
 
 
 def thumbnail(pixels: np.ndarray) -> bytes:

@@ -11,12 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-SIGLIP_TOKENS = {
-    4: 128,
-    6: 80,
-    8: 48,
-    10: 32,
-}  # that are left of 196, after the attention of the blocks with these numbers
+# SigLIP's tokens that are left of 196, after the attention of the blocks with these numbers
+EXAMPLE_TOKENS = {4: 128, 6: 80, 8: 48, 10: 32}
+FRAME_TOKENS = {6: 144, 8: 96, 10: 48}  # an example is all object, while a frame may show it small
 DINO_BLOCK, DINO_TOKENS = 6, 160  # of a frame's 300 or so. It keeps only 64 parts anyway
 SAMPLED = 3  # every third query tells how much attention a token gets
 NEVER = 1e4  # the cost of a merger that must not happen
@@ -46,7 +43,7 @@ class MergingDinov2(nn.Module):
 class MergingSiglip(nn.Module):
     """Gives the pooled outputs (batch, d). A token that is much attended to is the last to be merged."""
 
-    def __init__(self, stock: Any, tokens_after: dict[int, int] = SIGLIP_TOKENS) -> None:
+    def __init__(self, stock: Any, tokens_after: dict[int, int]) -> None:
         super().__init__()
         self.stock, self.tokens_after = stock, tokens_after
         self.probes = nn.Buffer(_probes(stock.head).detach())

@@ -1,7 +1,7 @@
 """What Resight asks of a network."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 from typing import Protocol, cast
 
@@ -42,6 +42,12 @@ class Network:
     name: str  # in the names of feature families
     width: int  # of its vectors
     location: str  # of its adapter, as MODULE:NAME in this package. It is imported on first use, since that is slow
+    frame_location: str = ""  # of the adapter for frames that are indexed, if that is another
+
+    @property
+    def for_frames(self) -> "Network":
+        """As it describes a frame that is indexed. Its vectors can be compared with those of an example."""
+        return replace(self, location=self.frame_location or self.location)
 
     @property
     def adapter(self) -> Adapter:

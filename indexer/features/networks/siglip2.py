@@ -24,16 +24,11 @@ TOKEN_TABLE = "text_model.embeddings.token_embedding.weight"
 class Siglip2:
     """The adapter of SigLIP 2 base. Nothing of the text tower is loaded until a text is given."""
 
-    graph = Graph(
-        "siglip2-base",
-        MODEL,
-        f"{__package__}.stock:SiglipVision",
-        (Input((SIDE, SIDE, 3), np.uint8),),
-        int8=True,
-        takes_batches=True,
-        version=3,
-    )
     text_graph = Graph("siglip2-base-text", TEXT_MODEL, f"{__package__}.stock:SiglipText", (Input((TOKENS, WIDTH)),))
+
+    def __init__(self, module: str) -> None:
+        builder, pixels = f"{__package__}.stock:{module}", Input((SIDE, SIDE, 3), np.uint8)
+        self.graph = Graph("siglip2-base", MODEL, builder, (pixels,), int8=True, takes_batches=True, version=3)
 
     def fit(self, pixels: np.ndarray, patches: int) -> np.ndarray:
         """`pixels` stretched to the square on which the network was trained."""
@@ -71,4 +66,5 @@ def _tokenizer() -> Tokenizer:
     return tokenizer
 
 
-BASE = Siglip2()
+BASE = Siglip2("SiglipVision")
+BASE_FOR_FRAMES = Siglip2("SiglipForFrames")

@@ -10,7 +10,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torchvision.models import resnet50
 
-from indexer.features.networks.merging import MergingDinov2, MergingSiglip
+from indexer.features.networks.merging import EXAMPLE_TOKENS, FRAME_TOKENS, MergingDinov2, MergingSiglip
 
 IMAGENET_MEAN, IMAGENET_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
@@ -71,14 +71,22 @@ class Dinov2ForFrames(Dinov2):
 class SiglipVision(nn.Module):
     """The image tower of SigLIP 2 base. Gives an image's vector (d,), or those of a stack of images."""
 
+    tokens_after = EXAMPLE_TOKENS
+
     def __init__(self, folder: Path) -> None:
         super().__init__()
         model = pretrained(transformers.SiglipVisionModel, folder, transformers.SiglipVisionConfig())
-        self.tower, self.normalise = MergingSiglip(model), Normalise(mean=(0.5,), deviation=(0.5,))
+        self.tower, self.normalise = MergingSiglip(model, self.tokens_after), Normalise(mean=(0.5,), deviation=(0.5,))
 
     def forward(self, pixels: Tensor) -> tuple[Tensor]:
         vectors = self.tower(self.normalise(pixels))
         return (vectors[0] if pixels.ndim == 3 else vectors,)
+
+
+class SiglipForFrames(SiglipVision):
+    """The same, with fewer patches merged."""
+
+    tokens_after = FRAME_TOKENS
 
 
 class SiglipText(nn.Module):
