@@ -1,6 +1,7 @@
 """The networks on their runtime: equal to the stock models, converted once, and on the right device."""
 
 import json
+import locale
 import os
 import subprocess
 import sys
@@ -305,13 +306,13 @@ def test_a_damaged_cache_is_mended(doubler, suffix):
     assert works(doubler) and works(doubler) and Doubler.built == 2
 
 
-def test_a_compiled_model_is_kept_and_a_damaged_one_is_made_again(doubler):
-    assert works(doubler)
-    (compiled,) = conversion.cache_path(doubler).with_suffix("").rglob("*.blob")
-    size = compiled.stat().st_size
-    compiled.chmod(0o600)
-    compiled.write_bytes(compiled.read_bytes()[: size // 2])
-    assert works(doubler) and compiled.stat().st_size == size
+def test_loading_a_network_leaves_the_locale_alone():
+    runner, seen = OpenVinoRunner(PATCH_NETWORK.adapter.graph), {locale.setlocale(locale.LC_CTYPE)}
+    with ThreadPoolExecutor(1) as threads:
+        first_call = threads.submit(runner, [np.zeros((28, 28, 3), np.uint8)], 1)
+        while wait([first_call], timeout=0.002).not_done:
+            seen.add(locale.setlocale(locale.LC_CTYPE))
+    assert first_call.result() and len(seen) == 1
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(doubler, tmp_path, capsys):

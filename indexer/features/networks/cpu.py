@@ -1,16 +1,12 @@
 """Running a graph in OpenVINO, which is how the processor is used."""
 
-import hashlib
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 
-from indexer.features.networks.conversion import cache_path, converted
+from indexer.features.networks.conversion import converted
 from indexer.features.networks.graph import Graph
 from indexer.features.networks.vino import ov
 from indexer.parallel import cores
@@ -26,7 +22,7 @@ class OpenVinoRunner:
     """
 
     def __init__(self, graph: Graph) -> None:
-        self.model, self.graph = converted(graph), graph
+        self.model, self.float32 = converted(graph), graph.float32
         self.compiled: dict[int, ov.CompiledModel] = {}
         self.idle: dict[int, list[ov.InferRequest]] = defaultdict(list)  # by threads. A new one costs a millisecond
         self.compiling = threading.Lock()
@@ -35,7 +31,7 @@ class OpenVinoRunner:
         threads = min(WIDEST, cores()) if threads > 1 else 1
         with self.compiling:
             if threads not in self.compiled:
-                self.compiled[threads] = self._compile(threads)
+                self.compiled[threads] = compile_model(self.model, threads, self.float32)
             idle = self.idle[threads]
             request = idle.pop() if idle else self.compiled[threads].create_infer_request()
         request.start_async(list(inputs))  # this takes any free stream, where `infer` waits for the caller's own
@@ -44,17 +40,12 @@ class OpenVinoRunner:
         idle.append(request)
         return outputs
 
-    def _compile(self, threads: int) -> ov.CompiledModel:
-        """Through OpenVINO's cache, if that can be written. Its own key leaves out the processor and the threads."""
-        machine = f"{ov.Core().get_property('CPU', 'FULL_DEVICE_NAME')} {threads}"
-        folder = cache_path(self.graph).with_suffix("") / hashlib.sha256(machine.encode()).hexdigest()[:16]
-        with suppress(OSError, RuntimeError), FileLock(folder / "lock"):  # which makes the folder
-            return compile_model(self.model, threads, self.graph.float32, folder)
-        return compile_model(self.model, threads, self.graph.float32)
 
+def compile_model(model: ov.Model, threads: int, float32: bool = False) -> ov.CompiledModel:
+    """With as many streams of `threads` threads as the cores can carry. The streams share the weights.
 
-def compile_model(model: ov.Model, threads: int, float32: bool = False, cache: Path | None = None) -> ov.CompiledModel:
-    """With as many streams of `threads` threads as the cores can carry. The streams share the weights."""
+    OpenVINO's CACHE_DIR would be quicker, but it sets the whole process's locale to C meanwhile, and can leave it so.
+    """
     core, streams = ov.Core(), cores() // threads
     has_bfloat16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
     settings = {
@@ -63,6 +54,5 @@ def compile_model(model: ov.Model, threads: int, float32: bool = False, cache: P
         "INFERENCE_PRECISION_HINT": "bf16" if has_bfloat16 and not float32 else "f32",
         "ENABLE_HYPER_THREADING": True,  # as `cores` counts them
         "ENABLE_CPU_PINNING": False,  # other networks, SIFT and other processes want the same cores
-        "CACHE_DIR": str(cache or ""),
     }
     return core.compile_model(model, "CPU", settings)
