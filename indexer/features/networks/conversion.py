@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from filelock import FileLock
 from huggingface_hub import constants
-from numba.core.compiler_lock import global_compiler_lock
 
 from indexer.features.networks import products, quantisation
 from indexer.features.networks.graph import Graph
@@ -55,6 +54,7 @@ def export(graph: Graph) -> ov.Model:
     """The graph in float32."""
     with _exporting, warnings.catch_warnings(action="ignore"):  # they concern the libraries' own internals
         import torch
+        from numba.core.compiler_lock import global_compiler_lock
 
         module = graph.build()
         examples = tuple(torch.from_numpy(np.zeros(each.shape, each.dtype)) for each in graph.inputs)
