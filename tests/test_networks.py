@@ -38,7 +38,7 @@ from indexer.features.networks.cpu import OpenVinoRunner, compile_model
 from indexer.features.networks.gpu import TorchRunner
 from indexer.features.networks.graph import Graph, Input
 from indexer.features.networks.hub import Model
-from indexer.features.networks.merging import FRAME_TOKENS, MergingDinov2, MergingSiglip, groups
+from indexer.features.networks.merging import EXAMPLE_TOKENS, FRAME_TOKENS, MergingDinov2, MergingSiglip, groups
 from indexer.features.networks.network import PATCHES
 from indexer.features.networks.products import ConvolutionForm, MatrixForm
 from indexer.features.networks.quantisation import Channels, linear_layers, quantise
@@ -96,8 +96,8 @@ def test_siglip_without_merging_is_the_stock_model_and_merges_each_picture_of_a_
     stock = published(transformers.SiglipModel, siglip2.MODEL).vision_model
     batch = torch.cat([as_batch(photo(name, (224, 224)), 0.5, 0.5) for name in ("coffee", "rocket")])
     np.testing.assert_allclose(MergingSiglip(stock, {})(batch[:1]), stock(batch[:1]).pooler_output, atol=1e-3)
-    merging = MergingSiglip(stock, FRAME_TOKENS)
-    assert cosines(merging(batch)[1:].numpy(), merging(batch[1:])) > 0.999
+    for merging in MergingSiglip(stock, EXAMPLE_TOKENS), MergingSiglip(stock, FRAME_TOKENS):
+        assert cosines(merging(batch)[1:].numpy(), merging(batch[1:])) > 0.999
 
 
 @given(st.integers(0, 1000), st.integers(1, 6), st.booleans())
